@@ -165,8 +165,9 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
     }),
 ];
 
-/// They act on hidden state, and the tests of control flow, draws and refused derivatives run them.
-const EFFECTS: [&str; 6] = ["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative"];
+/// They act on hidden state or are made by reverse mode. The tests of control flow, draws and derivatives run them.
+const EFFECTS: &[&str] =
+    &["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative", "SwapCounter", "BatchMax", "Pullback"];
 
 pub struct Harness {
     pub runtime: Runtime,
@@ -284,7 +285,7 @@ impl Harness {
             1e-5,
         );
 
-        let reversed = reverse(graph, &vec![true; ins.len()], &vec![true; outs.len()]);
+        let reversed = reverse(graph, &vec![true; ins.len()], &vec![true; outs.len()], usize::MAX);
         let backward = Builder::function(ins.iter().chain(&outs), |g, x| {
             let saved = g.inline(&reversed.forward, &x[..ins.len()]).split_off(outs.len());
             g.inline(&reversed.backward, &[&saved, &x[ins.len()..]].concat())

@@ -76,6 +76,7 @@ pub(crate) enum Action {
     Report(usize, Vec<Type>),
     Draw,
     Seed,
+    SwapCounter,
 }
 
 impl Step {
@@ -84,7 +85,10 @@ impl Step {
     }
 
     pub fn has_effect(&self) -> bool {
-        matches!(self.action, Action::Report(..) | Action::Draw | Action::Seed | Action::Cond(_, true))
+        matches!(
+            self.action,
+            Action::Report(..) | Action::Draw | Action::Seed | Action::SwapCounter | Action::Cond(_, true)
+        )
     }
 
     pub fn flops(&self) -> f64 {

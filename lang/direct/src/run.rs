@@ -202,6 +202,12 @@ impl Runner<'_> {
                     self.state.random_counter = random::seeded(bytemuck::pod_read_unaligned(read(0)));
                 }
             }
+            Action::SwapCounter => {
+                results[0].copy_from_slice(&self.state.random_counter.to_le_bytes());
+                if is_healthy {
+                    self.state.random_counter = bytemuck::pod_read_unaligned(read(0));
+                }
+            }
             Action::Cond(..) => unreachable!("its plans make its results"),
         }
         Ok(())

@@ -25,6 +25,8 @@ pub struct Options {
     pub jit: bool,
     /// Whether un-jitted statements may run without a compile.
     pub direct: bool,
+    /// The bytes that loops keep for a backward pass. `None` goes by the memory that is free.
+    pub checkpoint_room: Option<usize>,
     pub tables: bool,
     /// Whether the front end can answer `:edit`.
     pub can_edit: bool,
@@ -68,6 +70,7 @@ impl Options {
             device: None,
             jit: true,
             direct,
+            checkpoint_room: None,
             tables: true,
             can_edit: false,
             invocation: Invocation::default(),

@@ -90,6 +90,17 @@ impl Graph {
         self.nodes.iter().find_map(|node| look(self, node).or_else(|| inside(node)))
     }
 
+    /// A copy with each operation changed, in sub-graphs too. One that has no results may be left out.
+    pub fn edited(&self, edit: &impl Fn(Op) -> Option<Op>) -> Graph {
+        Builder::function(self.input_types(), |builder, inputs| {
+            self.interpret(inputs.iter().copied(), |node, args| {
+                edit(node.op.map_graphs(|inner| inner.edited(edit)))
+                    .map(|op| builder.push(op, args))
+                    .unwrap_or_default()
+            })
+        })
+    }
+
     /// Walks the graph with a `T` for each variable; `step` maps a node's arguments to its results.
     pub fn interpret<T: Clone, R: IntoIterator<Item = T>>(
         &self,

@@ -215,6 +215,8 @@ impl Planner {
             Op::Report(report) => return Some(self.step(Action::Report(report.0, arg_types), args, types, 0)),
             Op::Draw(_) => return Some(self.step(Action::Draw, args, types, 0)),
             Op::Seed(_) => return Some(self.step(Action::Seed, args, types, 0)),
+            Op::SwapCounter(_) => return Some(self.step(Action::SwapCounter, args, types, 0)),
+            Op::BatchMax(_) => return Some(args.into()),
             Op::Cond(cond) => {
                 let plans = [plan(&cond.branches[0], &[])?, plan(&cond.branches[1], &[])?];
                 return Some(self.step(Action::Cond(Box::new(plans), op.effects().any()), args, types, 0));

@@ -129,6 +129,13 @@ impl Executor {
         self.cap(device).saturating_sub(used + self.claimed_beside(device))
     }
 
+    /// The bytes that loops may keep for a backward pass. It moves in steps, since each step means new executables.
+    pub fn checkpoint_room(&self, device: &Device) -> usize {
+        const MUCH: usize = 256 << 20;
+        let free = self.free_bytes(device).max(self.cap(device) / 16).max(1);
+        self.checkpoint_room.unwrap_or(((1 << free.ilog2()) / 2).min(MUCH))
+    }
+
     fn refusal(&self, device: &Device, need: Need) -> Fault {
         let exact = |bytes: usize| {
             if bytes < 1024 { size_text(bytes) } else { format!("{} ({bytes} bytes)", size_text(bytes)) }

@@ -53,6 +53,7 @@ pub(crate) struct Executor {
     random_counter: u64,
     statements: StatementCache,
     compiles_all: bool,
+    checkpoint_room: Option<usize>,
 
     /// Those of the running cell.
     compiles: Vec<Compile>,
@@ -88,6 +89,7 @@ impl Executor {
             random_counter: RandomState::new().hash_one(0),
             statements: StatementCache::default(),
             compiles_all: !options.direct,
+            checkpoint_room: options.checkpoint_room,
             compiles: Vec::new(),
             flops: 0.0,
         }

@@ -31,7 +31,11 @@ impl Stacks {
             let Op::Loop(repetition) = &node.op else { return None };
             let entries = repetition.body.output_types().skip(repetition.carried);
             let bytes_a_turn = entries.map(Type::bytes).fold(0, usize::saturating_add);
-            Some(Stacks { site: repetition.site?, turns: repetition.capacity?, bytes_a_turn })
+            Some(Stacks {
+                site: repetition.site.filter(|_| !repetition.resumes)?,
+                turns: repetition.capacity?,
+                bytes_a_turn,
+            })
         });
         let inner = graph.nodes.iter().flat_map(|node| node.op.subgraphs()).filter_map(|body| Stacks::largest_in(body));
         inner.chain(own).max_by_key(|stacks| stacks.bytes())

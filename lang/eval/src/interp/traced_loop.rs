@@ -123,7 +123,7 @@ impl Interp {
     fn rolled(&mut self, repetition: &ast::Loop, turns: &Turns) -> Flow<Value> {
         let count = turns.count(&mut self.tracer)?;
         if let Some(count) = &count
-            && self.tracer.is_reversing()
+            && self.tracer.around().reverses
         {
             self.demand_bound(count)?;
         }
@@ -154,16 +154,11 @@ impl Interp {
         Ok(Value::None)
     }
 
-    /// Reverse mode keeps each turn's values in stacks, whose length must be known now. Making inputs static is the
-    /// cheap way to know it, and unrolling the loops around is the last resort.
+    /// Reverse mode is fastest when it keeps each turn's values in stacks, whose length must be known now. Making
+    /// inputs static is the cheap way to know it.
     fn demand_bound(&self, count: &Value) -> Result<()> {
-        let origins = self.tracer.origins(from_ref(count));
-        let inputs = origins.inputs();
-        if inputs.can_be_known() {
-            return Err(Stop::Demand(inputs));
-        }
-        let is_from_loops = origins.can_be_known() && origins.iter().all(|origin| origin != Origin::Pending);
-        if is_from_loops && self.tracer.capacity(count).is_none() { Err(Stop::Demand(origins)) } else { Ok(()) }
+        let inputs = self.tracer.origins(from_ref(count)).inputs();
+        if inputs.can_be_known() { Err(Stop::Demand(inputs)) } else { Ok(()) }
     }
 
     fn break_unless(&mut self, condition: &Value) -> Result<Path> {

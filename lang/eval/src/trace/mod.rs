@@ -33,6 +33,7 @@ pub(crate) use repetition::{LoopBody, LoopExit};
 pub(crate) use replay::{Given, Replay};
 pub(crate) use restart::restarting;
 pub(crate) use subgraph::trace_function;
+pub(crate) use tracing::Transformations;
 
 use crate::Diagnostic;
 use crate::exec::{Executor, Sites};
@@ -70,6 +71,8 @@ pub(crate) struct Tracer {
 pub(crate) struct Assembly {
     pub sites: Sites,
     pub placement: Placement,
+    /// What its gradients count on, if they go through loops.
+    pub checkpoint_room: usize,
 }
 
 /// What code can change besides variables.

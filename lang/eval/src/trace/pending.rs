@@ -155,7 +155,7 @@ impl Tracer {
         let arrays: SmallVec<[Array; 4]> = self.pending.arrays.iter().filter_map(Array::upgrade).collect();
         let mut outputs: SmallVec<[Var; 4]> = arrays.iter().filter_map(|array| Some(array.wire()?.var)).collect();
         outputs.extend_from_slice(numbers);
-        let (graph, Pending { inputs, rewrites, is_long, .. }, Assembly { sites, placement }) =
+        let (graph, Pending { inputs, rewrites, is_long, .. }, Assembly { sites, placement, .. }) =
             self.take_pending(&outputs);
         if outputs.is_empty() && !graph.effects.any() {
             return Ok(Vec::new());

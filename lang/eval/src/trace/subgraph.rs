@@ -1,6 +1,6 @@
 //! What transformations stand on: tracing a function into a graph of its own, and appending a graph made from that.
 
-use super::{Facts, Operation, Subgraph, Tracer, restarting, within};
+use super::{Facts, Operation, Subgraph, Tracer, Transformations, restarting, within};
 use crate::fault::{Fault, fault};
 use crate::stop::{Result, Stop};
 use crate::value::{Leaf, Value};
@@ -8,11 +8,11 @@ use anvl_ir::transform::{prune, refusal};
 use anvl_ir::{Builder, Graph, Term, Var};
 
 /// Traces `body` on inputs of these types; it gives the graph's outputs, and whatever else it wants kept.
-/// The graph's first inputs are these, and the rest are what it captured. Loops need bounds if it `reverses`.
+/// The graph's first inputs are these, and the rest are what it captured.
 pub(crate) fn trace_function<H: AsMut<Tracer>, T>(
     holder: &mut H,
     inputs: &[Leaf],
-    reverses: bool,
+    around: Transformations,
     body: impl Fn(&mut H, Vec<Value>) -> Result<(Vec<Value>, T)>,
 ) -> Result<(Subgraph, T)> {
     let span = holder.as_mut().position.span();
@@ -20,14 +20,13 @@ pub(crate) fn trace_function<H: AsMut<Tracer>, T>(
         let tracer = holder.as_mut();
         let (frame, mut vars) = (tracer.new_frame(None)?, Vec::new());
         let values = inputs.iter().map(|leaf| frame.input(leaf, Facts::default(), &mut vars)).collect();
-        let was_reversing = tracer.tracing.is_reversing;
-        tracer.tracing.is_reversing |= reverses;
+        let outside = std::mem::replace(&mut tracer.tracing.around, around);
         let outcome = within(holder, &frame, |holder| {
             let (outputs, kept) = body(holder, values)?;
             Ok((holder.as_mut().vars_of(&outputs)?, kept))
         });
         let tracer = holder.as_mut();
-        tracer.tracing.is_reversing = was_reversing;
+        tracer.tracing.around = outside;
         tracer.position.move_to(span);
         match outcome {
             Ok((outputs, kept)) => {

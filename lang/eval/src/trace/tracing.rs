@@ -4,7 +4,8 @@ use super::{Assembly, Frame, Tracer};
 use crate::fault::{Fault, Result};
 use crate::value::{Origin, Wire};
 use anvl_dtype::DType;
-use anvl_ir::Var;
+use anvl_ir::ops::Op;
+use anvl_ir::{Graph, Var};
 use rustc_hash::FxHashSet;
 
 const MAX_OPERATIONS: usize = 1_000_000;
@@ -16,16 +17,30 @@ pub(super) struct Tracing {
     jit: Option<JitScope>,
     /// Loops whose counters or results are needed as values.
     pub unrolled: FxHashSet<Origin>,
-    /// A reverse-mode derivative is being traced, so loops need bounds.
-    pub is_reversing: bool,
-    /// A derivative in either mode is being traced.
-    is_differentiating: bool,
+    pub around: Transformations,
     /// In the graph so far.
     pub operations: usize,
     /// The same, with those of the trials that were thrown away.
     attempted: usize,
     /// Demands that a loop has answered by peeling a turn.
     retried: usize,
+}
+
+/// The transformations that the code being traced is inside.
+#[derive(Clone, Copy)]
+pub(crate) struct Transformations {
+    /// In either mode.
+    pub derivatives: usize,
+    /// One of them is in reverse mode.
+    pub reverses: bool,
+    /// The product of the sizes of the `vmap`s.
+    pub batch: usize,
+}
+
+impl Default for Transformations {
+    fn default() -> Transformations {
+        Transformations { derivatives: 0, reverses: false, batch: 1 }
+    }
 }
 
 /// The jitted function that is being traced.
@@ -84,17 +99,23 @@ impl Tracer {
         self.tracing.unrolled.contains(&repetition)
     }
 
-    pub fn is_reversing(&self) -> bool {
-        self.tracing.is_reversing
+    pub fn around(&self) -> Transformations {
+        self.tracing.around
     }
 
     pub fn is_differentiating(&self) -> bool {
-        self.tracing.is_differentiating
+        self.tracing.around.derivatives > 0
     }
 
-    /// Gives what it was.
-    pub fn set_differentiating(&mut self, is_differentiating: bool) -> bool {
-        std::mem::replace(&mut self.tracing.is_differentiating, is_differentiating)
+    /// The bytes that the loops in `graph` may keep for its backward pass.
+    pub fn checkpoint_room(&mut self, graph: &Graph) -> Result<usize> {
+        if graph.find(&|_, node| matches!(node.op, Op::Loop(_)).then_some(())).is_none() {
+            return Ok(0);
+        }
+        let device = self.device_for(&self.assembly.placement.clone())?;
+        let room = self.executor.checkpoint_room(&device);
+        self.assembly.checkpoint_room = room;
+        Ok(room / self.tracing.around.batch.max(1))
     }
 
     /// Whether a loop may answer one more demand by peeling a turn. If so, that is counted.

@@ -71,11 +71,10 @@ impl Writer {
         let pacing = if self.target == Target::Host { cost::pacing(repetition).0 } else { Pacing::Unpolled };
         // The outermost loop with a bound tells the host how far it is, each time that it polls.
         let was_in_counted_loop = self.is_in_counted_loop;
-        let has_bar = !was_in_counted_loop
-            && !repetition.endless
-            && repetition.site.is_some()
-            && !matches!(pacing, Pacing::Unpolled);
-        self.is_in_counted_loop |= !repetition.endless;
+        let is_counted = !repetition.endless && !repetition.resumes;
+        let has_bar =
+            !was_in_counted_loop && is_counted && repetition.site.is_some() && !matches!(pacing, Pacing::Unpolled);
+        self.is_in_counted_loop |= is_counted;
         let poll = |writer: &mut Writer, done: &Ssa| match has_bar {
             true => writer.poll(Routine::Progress, &[done.clone(), given.count.clone()]),
             false => writer.poll(Routine::Poll, &[]),

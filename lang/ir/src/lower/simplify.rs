@@ -1,14 +1,11 @@
 //! Rewrites that change no result. They stand in for XLA's simplifier, which also makes others that do.
 
-use crate::ops::{
-    Binary, Broadcast, Compare, Cond, Fold, Loop, Op, Primitive, Reduce, Reshape, Select, Transpose, Unary,
-};
+use crate::ops::{Binary, Broadcast, Compare, Fold, Op, Primitive, Reduce, Reshape, Select, Transpose, Unary};
 use crate::transform::prune;
 use crate::{Builder, Graph, Term, Var};
 use anvl_dtype::{DType, Kind, Shape};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use std::rc::Rc;
 
 type Terms<'g> = SmallVec<[Term<'g>; 2]>;
 
@@ -31,10 +28,8 @@ struct Simplifier<'g> {
 
 impl<'g> Simplifier<'g> {
     fn push(&mut self, op: &Op, args: &[Term<'g>]) -> Terms<'g> {
-        let inner = |graph: &Rc<Graph>| Rc::new(rewritten(graph));
         match op {
-            Op::Cond(cond) => self.builder.push(Cond { branches: cond.branches.each_ref().map(inner) }, args),
-            Op::Loop(repetition) => self.builder.push(Loop { body: inner(&repetition.body), ..*repetition }, args),
+            Op::Cond(_) | Op::Loop(_) => self.builder.push(op.map_graphs(rewritten), args),
             _ if op.effects().any() || matches!(op, Op::Healthy(_)) => self.builder.push(op.clone(), args),
             _ => match self.shortcut(op, args) {
                 Some(result) => smallvec![result],
@@ -59,7 +54,7 @@ impl<'g> Simplifier<'g> {
 
     fn shortcut(&mut self, op: &Op, args: &[Term<'g>]) -> Option<Term<'g>> {
         match op {
-            Op::Unary(Unary::StopGradient) => Some(args[0]),
+            Op::Unary(Unary::StopGradient) | Op::BatchMax(_) => Some(args[0]),
             Op::Binary(binary) => self.by_constant(*binary, args).or_else(|| self.before_broadcast(op, args)),
             Op::Unary(_) | Op::Compare(_) | Op::Select(_) | Op::Convert(_) | Op::Bitcast(_) => {
                 self.before_broadcast(op, args)

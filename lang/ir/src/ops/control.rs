@@ -41,7 +41,7 @@ pub struct Loop {
     pub body: Rc<Graph>,
     pub constants: usize,
     pub carried: usize,
-    /// A bound on the turns that is known now, and the length of the stacks. Reverse mode needs one.
+    /// A bound on the turns that is known now, and the length of the stacks.
     pub capacity: Option<usize>,
     /// The first of the carry is a bool, and the loop goes on only while it is true.
     pub exits: bool,
@@ -51,6 +51,8 @@ pub struct Loop {
     pub reverse: bool,
     /// The host's number for the loop in the source that it comes from. A built-in's own loops have none.
     pub site: Option<usize>,
+    /// It runs only some turns of that loop, and its first constant is the number of the first of them.
+    pub resumes: bool,
 }
 
 impl From<Loop> for Op {
@@ -94,9 +96,25 @@ impl<'g> LoopParts<Term<'g>> {
             Loop { body: Rc::new(body), constants: self.constants.len(), carried: self.carry.len(), ..*like };
         self.count.builder.push(repetition, &self.to_vec()).to_vec()
     }
+
+    /// As [`LoopParts::repeat`], where `turn` writes the body.
+    pub fn repeat_with(
+        &self,
+        like: &Loop,
+        turn: impl for<'b> FnOnce(LoopParts<Term<'b>>) -> Vec<Term<'b>>,
+    ) -> Vec<Term<'g>> {
+        let body = Builder::new();
+        let outputs = turn(self.inputs_in(&body));
+        self.repeat(body.finish(&outputs), like)
+    }
 }
 
 impl Loop {
+    /// The flags of a loop that goes over the same turns and does not exit.
+    pub(crate) fn following(&self) -> Loop {
+        Loop { reverse: self.reverse, site: self.site, resumes: self.resumes, ..Loop::plain(self.capacity) }
+    }
+
     /// The flags of a plain loop, for [`LoopParts::repeat`].
     pub fn plain(capacity: Option<usize>) -> Loop {
         Loop {
@@ -108,6 +126,7 @@ impl Loop {
             endless: false,
             reverse: false,
             site: None,
+            resumes: false,
         }
     }
 
@@ -147,9 +166,7 @@ impl Loop {
         let count_term = builder.scalar(DType::I64, count);
         let args =
             LoopParts { count: count_term, constants: constants.to_vec(), carry: carry.to_vec(), stacks: Vec::new() };
-        let body = Builder::new();
-        let inside = args.inputs_in(&body);
-        args.repeat(body.finish(&turn(inside.count, &inside.constants, &inside.carry)), &Loop::plain(Some(count)))
+        args.repeat_with(&Loop::plain(Some(count)), |inside| turn(inside.count, &inside.constants, &inside.carry))
             .split_off(1)
     }
 
@@ -162,8 +179,6 @@ impl Loop {
         let length = stacks[0].dim(0);
         let count = builder.scalar(DType::I64, length);
         let args = LoopParts { count, constants: Vec::new(), carry: Vec::new(), stacks: stacks.to_vec() };
-        let body = Builder::new();
-        let entries = each(&body, &args.inputs_in(&body).stacks);
-        args.repeat(body.finish(&entries), &Loop::plain(Some(length))).split_off(1)
+        args.repeat_with(&Loop::plain(Some(length)), |inside| each(inside.count.builder, &inside.stacks)).split_off(1)
     }
 }

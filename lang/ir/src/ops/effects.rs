@@ -107,7 +107,7 @@ impl Primitive for Report {
     }
 }
 
-const RANDOM: Effects = Effects { checks: false, reports: false, random: true, endless: false };
+pub(super) const RANDOM: Effects = Effects { checks: false, reports: false, random: true, endless: false };
 
 impl<'g> Term<'g> {
     /// As `random::scramble`, on ui64.
@@ -133,7 +133,7 @@ pub(super) fn random_word<'g>(counter: Term<'g>, key: Term<'g>) -> Term<'g> {
 pub struct Draw;
 
 /// Sets the counter unless a check has failed, since then the program did not get this far.
-fn set_counter(writer: &mut Writer, next: Ssa) {
+pub(super) fn set_counter(writer: &mut Writer, next: Ssa) {
     let args = [writer.healthy(), next, writer.state.random.clone().expect("a graph that draws")];
     writer.state.random = writer.compose(&args, |_, x| vec![x[0].select(x[1], x[2])]).pop();
 }

@@ -14,6 +14,7 @@ mod locate;
 mod matmul;
 mod portable_lu;
 mod reduce;
+mod replay;
 mod select;
 mod softmax;
 mod solve;
@@ -34,6 +35,7 @@ pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Slice, Transpose
 pub use locate::Locate;
 pub use matmul::MatMul;
 pub use reduce::{Cumulate, Fold, Reduce};
+pub use replay::{BatchMax, Pullback, SwapCounter};
 pub use select::{Bitcast, Compare, Convert, Select};
 pub use softmax::Softmax;
 pub use solve::{PseudoInverse, Solve, TriangularSolve};
@@ -68,6 +70,11 @@ pub(crate) trait Primitive {
 
     /// Called when some argument is batched or the operation has an effect. The batch axis comes first in every result.
     fn batch<'g>(&self, at: &Batching<'_, 'g>) -> Vec<Term<'g>>;
+
+    /// Whether `batch` gives this result without a batch axis after all.
+    fn stays_shared(&self, _at: &Batching, _result: usize) -> bool {
+        false
+    }
 
     /// The same results from other primitives, for whoever runs it and has no kernel of its own for it.
     fn composition<'g>(&self, _args: &[Term<'g>]) -> Option<Vec<Term<'g>>> {
@@ -127,7 +134,7 @@ ops! {
     Broadcast Reshape Transpose Slice Pad Reverse Concatenate Gather Scatter Compress
     Reduce Locate Cumulate Softmax Sort MatMul Conv
     Cholesky Lu Qr Eigh Svd TriangularSolve Solve PseudoInverse
-    Check Healthy Report Draw Seed NoDerivative
+    Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Pullback
 }
 
 pub(crate) enum Rules<'a> {
@@ -178,6 +185,16 @@ impl Op {
             _ => &[],
         }
     }
+
+    /// The same operation, with each graph that it holds changed.
+    pub(crate) fn map_graphs(&self, change: impl Fn(&Graph) -> Graph) -> Op {
+        let change = |graph: &Rc<Graph>| Rc::new(change(graph));
+        match self {
+            Op::Cond(cond) => Cond { branches: cond.branches.each_ref().map(change) }.into(),
+            Op::Loop(repetition) => Loop { body: change(&repetition.body), ..*repetition }.into(),
+            _ => self.clone(),
+        }
+    }
 }
 
 fn one(ty: Type) -> Types {
@@ -199,7 +216,7 @@ macro_rules! absent_rules {
     };
     (@batch) => {
         fn batch<'g>(&self, _: &$crate::transform::Batching<'_, 'g>) -> Vec<$crate::Term<'g>> {
-            unreachable!("{self:?} has no arguments")
+            unreachable!("{self:?} is never batched")
         }
     };
 }

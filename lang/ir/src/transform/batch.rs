@@ -123,7 +123,10 @@ impl Batcher {
                 _ if !acts && !at.any_batched_from(0) && (active.is_none() || node.op.subgraphs().is_empty()) => {
                     builder.push(node.op.clone(), &terms(args)).into_iter().map(Batched::shared).collect()
                 }
-                Rules::Primitive(primitive) => primitive.batch(&at).into_iter().map(Batched::each).collect(),
+                Rules::Primitive(primitive) => {
+                    let marked = |(result, term)| Batched { term, batched: !primitive.stays_shared(&at, result) };
+                    primitive.batch(&at).into_iter().enumerate().map(marked).collect()
+                }
                 Rules::Cond(cond) if args[0].batched => self.both_branches(cond, &at),
                 Rules::Cond(cond) => self.one_branch(cond, &at),
                 Rules::Loop(repetition) => self.repetition(repetition, &at),
@@ -195,8 +198,7 @@ impl Batcher {
     fn repetition<'g>(self, repetition: &Loop, at: &Batching<'_, 'g>) -> Vec<Batched<'g>> {
         let (given, mut in_marks) = (repetition.parts(at.args), repetition.parts(&marks(at.args)));
         loop {
-            let may_overrun = at.active.is_some() && repetition.capacity.is_none();
-            if in_marks.count || (repetition.exits && in_marks.carry[0]) || may_overrun {
+            if in_marks.count || (repetition.exits && in_marks.carry[0]) {
                 return self.uneven_loop(repetition, at);
             }
             let args = LoopParts {
@@ -247,11 +249,8 @@ impl Batcher {
         let active = inside.count.lt(bounds);
         let active = if repetition.exits { active & inside.carry[0] } else { active };
         (in_marks.count, in_marks.carry) = (false, vec![true; repetition.carried]);
-        let inputs = self.fenced(
-            active,
-            &marked(&inside.to_vec(), &in_marks.to_vec()),
-            repetition.capacity.is_some() && mixes_elements(&repetition.body),
-        );
+        let inputs =
+            self.fenced(active, &marked(&inside.to_vec(), &in_marks.to_vec()), mixes_elements(&repetition.body));
         let outputs = self.run_masked(&body, &repetition.body, &inputs, Some(active));
         let outputs = outputs.iter().enumerate().map(|(index, output)| {
             let output = output.with_axis(self.size);

@@ -2,9 +2,14 @@
 //! linear, then transposition of the linear part, so that each derivative is written once.
 
 mod batch;
+mod blocks;
 mod jvp;
 mod prune;
+mod replay;
+mod room;
+mod snapshots;
 mod split;
+mod split_loop;
 mod transpose;
 
 pub use batch::{Batched, Batcher};
@@ -18,6 +23,8 @@ pub(crate) use transpose::Transposing;
 use crate::ops::Op;
 use crate::{Builder, Graph};
 use anvl_dtype::{DType, Kind};
+use room::Room;
+use split::{Halves, split};
 
 fn has_derivatives(dtype: DType) -> bool {
     match dtype.kind() {
@@ -34,8 +41,8 @@ pub struct Reversed {
     pub backward: Graph,
 }
 
-/// The chosen inputs and outputs are floats.
-pub fn reverse(graph: &Graph, inputs: &[bool], outputs: &[bool]) -> Reversed {
+/// The chosen inputs and outputs are floats. Loops keep about `room` bytes from their turns, and recompute the rest.
+pub fn reverse(graph: &Graph, inputs: &[bool], outputs: &[bool], room: usize) -> Reversed {
     let both = Builder::new();
     let primals = both.inputs(graph.input_types());
     let duals = primals
@@ -46,20 +53,13 @@ pub fn reverse(graph: &Graph, inputs: &[bool], outputs: &[bool]) -> Reversed {
     let tangents = chosen(&results, outputs).into_iter().map(Dual::tangent_or_zero);
     let both = prune(&both.finish(&results.iter().map(|dual| dual.primal).chain(tangents).collect::<Vec<_>>()));
 
-    let (known, linear) = (Builder::new(), Builder::new());
     let is_linear: Vec<bool> = (0..both.inputs.len()).map(|index| index >= inputs.len()).collect();
-    let mut splitter = split::Splitter::new(&known, &linear);
-    let ins = splitter.inputs(&both, &is_linear);
-    let outs = splitter.run(&both, &ins);
-    let (primal_outs, tangent_outs) = outs.split_at(outputs.len());
-    let tangent_outs: Vec<_> = tangent_outs.iter().map(|&side| splitter.linear(side)).collect();
-    let (saved, restored): (Vec<_>, Vec<_>) = splitter.residuals.iter().copied().unzip();
-    let forward = known.finish(&[split::known_terms(primal_outs), saved].concat());
-    let linear = prune(&linear.finish_with(&[&restored[..], &split::linear_terms(&ins)].concat(), &tangent_outs));
+    let mut gives_linear: Vec<bool> = (0..both.outputs.len()).map(|index| index >= outputs.len()).collect();
+    let Halves { known: forward, linear, residuals } = split(&both, &is_linear, &mut gives_linear, Room::new(room));
 
-    let types = linear.input_types().take(restored.len()).chain(linear.output_types());
+    let types = linear.input_types().take(residuals).chain(linear.output_types());
     let backward = Builder::function(types, |builder, given| {
-        let (residuals, cotangents) = given.split_at(restored.len());
+        let (residuals, cotangents) = given.split_at(residuals);
         let args = (0..linear.inputs.len()).map(|index| residuals.get(index).copied());
         let sums = transpose::transpose(builder, &linear, &args.collect::<Vec<_>>(), &[], cotangents);
         sums.into_iter().zip(linear.input_types()).filter_map(|(sum, ty)| Some(sum?.convert(ty.dtype))).collect()
@@ -82,4 +82,14 @@ fn chosen<T: Clone>(items: &[T], marks: &[bool]) -> Vec<T> {
 /// Marks in `marks` all that `more` marks, and says whether that changed anything.
 fn widen(marks: &mut [bool], more: impl IntoIterator<Item = bool>) -> bool {
     marks.iter_mut().zip(more).fold(false, |changed, (mark, more)| changed | (more && !std::mem::replace(mark, true)))
+}
+
+fn inverted(marks: &[bool]) -> Vec<bool> {
+    marks.iter().map(|mark| !mark).collect()
+}
+
+/// Takes each item from the list that its mark says.
+fn interleaved<T>(marks: &[bool], marked: impl IntoIterator<Item = T>, others: impl IntoIterator<Item = T>) -> Vec<T> {
+    let (mut marked, mut others) = (marked.into_iter(), others.into_iter());
+    marks.iter().filter_map(|&mark| if mark { marked.next() } else { others.next() }).collect()
 }

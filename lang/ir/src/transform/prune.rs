@@ -58,6 +58,7 @@ fn needs(node: &Node, mut results: Vec<bool>) -> Needs {
                 }
             }
             widen(&mut args[1 + repetition.constants..], results[1..=repetition.carried].iter().copied());
+            widen(&mut args[1..], [repetition.resumes]);
         }
         _ => {}
     }
@@ -85,7 +86,7 @@ fn liveness(graph: &Graph, outputs: &[bool]) -> (Vec<Option<Needs>>, Vec<bool>) 
     (nodes, live)
 }
 
-fn needed_inputs(graph: &Graph, outputs: &[bool]) -> Vec<bool> {
+pub(super) fn needed_inputs(graph: &Graph, outputs: &[bool]) -> Vec<bool> {
     let (_, live) = liveness(graph, outputs);
     graph.inputs.iter().map(|var| live[var.index()]).collect()
 }

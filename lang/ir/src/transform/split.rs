@@ -1,13 +1,10 @@
 //! Partial evaluation: splits a JVP into the part that is known before the tangents are, and the part
 //! that is linear in them. Residuals are the known values that the linear part needs.
 
-use super::{chosen, widen};
-use crate::ops::{Cond, Loop, LoopParts, NoDerivative, Op, Rules};
+use super::{Room, chosen, interleaved, inverted, prune, widen};
+use crate::ops::{Cond, Op, Rules};
 use crate::{Builder, Graph, Term, Var};
 use rustc_hash::FxHashMap;
-
-const UNBOUNDED: &str = "reverse mode cannot pass through a `while` loop, or a `for` whose bound is computed from arrays; \
-    use a bounded `for i in range(n)` with `break`, or forward mode (`jvp`)";
 
 #[derive(Clone, Copy)]
 pub(super) enum Side<'g> {
@@ -29,34 +26,51 @@ pub(super) fn linear_terms<'g>(sides: &[Side<'g>]) -> Vec<Term<'g>> {
     sides.iter().filter_map(|side| if let Side::Linear(term) = side { Some(*term) } else { None }).collect()
 }
 
-fn linearity(sides: &[Side]) -> Vec<bool> {
+pub(super) fn linearity(sides: &[Side]) -> Vec<bool> {
     sides.iter().map(Side::is_linear).collect()
 }
 
-fn inverted(marks: &[bool]) -> Vec<bool> {
-    marks.iter().map(|mark| !mark).collect()
+pub(super) fn merge<'g>(marks: &[bool], known: &[Term<'g>], linear: &[Term<'g>]) -> Vec<Side<'g>> {
+    interleaved(marks, linear.iter().copied().map(Side::Linear), known.iter().copied().map(Side::Known))
 }
 
-/// Takes each result from the list that its mark says.
-fn merge<'g>(marks: &[bool], known: &[Term<'g>], linear: &[Term<'g>]) -> Vec<Side<'g>> {
-    let (mut known, mut linear) = (known.iter().copied(), linear.iter().copied());
-    marks
-        .iter()
-        .filter_map(|&mark| if mark { linear.next().map(Side::Linear) } else { known.next().map(Side::Known) })
-        .collect()
+/// A whole graph, split.
+pub(super) struct Halves {
+    /// From the known inputs to the known outputs, followed by the residuals.
+    pub known: Graph,
+    /// From the residuals, followed by the linear inputs, to the linear outputs.
+    pub linear: Graph,
+    pub residuals: usize,
+}
+
+/// The outputs that `gives_linear` marks are linear ones even if they are known, and it comes to mark all that are.
+pub(super) fn split(graph: &Graph, is_linear: &[bool], gives_linear: &mut [bool], room: Room) -> Halves {
+    let (known, linear) = (Builder::new(), Builder::new());
+    let mut splitter = Splitter::new(&known, &linear, room);
+    let inputs = splitter.inputs(graph, is_linear);
+    let outputs = splitter.run(graph, &inputs);
+    widen(gives_linear, linearity(&outputs));
+    let linear_outputs = splitter.all_linear(&chosen(&outputs, gives_linear));
+    let (saved, restored): (Vec<_>, Vec<_>) = splitter.residuals.iter().copied().unzip();
+    Halves {
+        known: known.finish(&[known_terms(&chosen(&outputs, &inverted(gives_linear))), saved].concat()),
+        linear: prune(&linear.finish_with(&[&restored[..], &linear_terms(&inputs)].concat(), &linear_outputs)),
+        residuals: restored.len(),
+    }
 }
 
 pub(super) struct Splitter<'g> {
-    known: &'g Builder,
-    linear: &'g Builder,
+    pub known: &'g Builder,
+    pub linear: &'g Builder,
+    pub room: Room,
     /// Each as an output-to-be of the known graph and an input of the linear one.
     pub residuals: Vec<(Term<'g>, Term<'g>)>,
     restored: FxHashMap<Var, Term<'g>>,
 }
 
 impl<'g> Splitter<'g> {
-    pub fn new(known: &'g Builder, linear: &'g Builder) -> Splitter<'g> {
-        Splitter { known, linear, residuals: Vec::new(), restored: FxHashMap::default() }
+    pub fn new(known: &'g Builder, linear: &'g Builder, room: Room) -> Splitter<'g> {
+        Splitter { known, linear, room, residuals: Vec::new(), restored: FxHashMap::default() }
     }
 
     pub fn inputs(&self, graph: &Graph, is_linear: &[bool]) -> Vec<Side<'g>> {
@@ -91,11 +105,11 @@ impl<'g> Splitter<'g> {
         restored
     }
 
-    fn all_linear(&mut self, sides: &[Side<'g>]) -> Vec<Term<'g>> {
+    pub fn all_linear(&mut self, sides: &[Side<'g>]) -> Vec<Term<'g>> {
         sides.iter().map(|&side| self.linear(side)).collect()
     }
 
-    fn restore(&mut self, known: &[Term<'g>]) -> Vec<Term<'g>> {
+    pub fn restore(&mut self, known: &[Term<'g>]) -> Vec<Term<'g>> {
         known.iter().map(|&term| self.linear(Side::Known(term))).collect()
     }
 
@@ -117,11 +131,12 @@ impl<'g> Splitter<'g> {
         let (known_args, marks) = (known_terms(args), linearity(&args[1..]));
         let builders = [(); 2].map(|()| (Builder::new(), Builder::new()));
         let mut halves = [0, 1].map(|side| {
-            let mut splitter = Splitter::new(&builders[side].0, &builders[side].1);
+            let mut splitter = Splitter::new(&builders[side].0, &builders[side].1, self.room);
             let inputs = splitter.inputs(&cond.branches[side], &marks);
             let outputs = splitter.run(&cond.branches[side], &inputs);
             (splitter, inputs, outputs)
         });
+        self.room = halves[0].0.room.lesser(halves[1].0.room);
         let mut out_marks = linearity(&halves[0].2);
         widen(&mut out_marks, linearity(&halves[1].2));
         let linear_outputs =
@@ -168,99 +183,4 @@ impl<'g> Splitter<'g> {
         let linear_args = [self.restore(&saved), linear_terms(args)].concat();
         merge(&out_marks, &known, &Cond::build(self.linear(args[0]), linear_branches, &linear_args))
     }
-
-    fn repetition(&mut self, repetition: &Loop, args: &[Side<'g>]) -> Vec<Side<'g>> {
-        let (given, mut marks) = (repetition.parts(args), repetition.parts(&linearity(args)));
-        loop {
-            let (known_body, linear_body) = (Builder::new(), Builder::new());
-            let mut inner = Splitter::new(&known_body, &linear_body);
-            let inputs = inner.inputs(&repetition.body, &marks.to_vec());
-            let outputs = inner.run(&repetition.body, &inputs);
-            if widen(&mut marks.carry, linearity(&outputs)) {
-                continue;
-            }
-            let out_marks = [&marks.carry[..], &linearity(&outputs[repetition.carried..])].concat();
-            let linear_outputs = inner.all_linear(&chosen(&outputs, &out_marks));
-            let known_outputs = known_terms(&chosen(&outputs, &inverted(&out_marks)));
-            let known_args = LoopParts {
-                count: known_terms(args)[0],
-                constants: known_terms(&given.constants),
-                carry: known_terms(&chosen(&given.carry, &inverted(&marks.carry))),
-                stacks: known_terms(&given.stacks),
-            };
-            let (known, linear) = if repetition.capacity.is_some() {
-                let linear_args = [&given.constants, &chosen(&given.carry, &marks.carry), &given.stacks];
-                let halves = LoopHalves { inner, inputs: repetition.parts(&inputs), known_outputs, linear_outputs };
-                self.bounded(repetition, halves, &known_args, linear_args)
-            } else {
-                let missing =
-                    linear_outputs.iter().map(|output| NoDerivative::of(UNBOUNDED, output.ty(), &linear_terms(args)));
-                let missing = missing.collect();
-                (known_args.repeat(known_body.finish(&known_outputs), repetition), missing)
-            };
-            return merge(&[&[false], &out_marks[..]].concat(), &known, &linear);
-        }
-    }
-
-    /// The known loop stacks its residuals, and the linear one runs for as many turns as that did.
-    fn bounded(
-        &mut self,
-        repetition: &Loop,
-        halves: LoopHalves,
-        known_args: &LoopParts<Term<'g>>,
-        [constants, carry, stacks]: [&Vec<Side<'g>>; 3],
-    ) -> (Vec<Term<'g>>, Vec<Term<'g>>) {
-        let LoopHalves { inner, inputs, mut known_outputs, linear_outputs } = halves;
-        let hoisted = self.hoist(&inner.known.graph(), &known_terms(&inputs.constants), &known_args.constants);
-        let (turn, entries) = (known_terms(&[inputs.count])[0], known_terms(&inputs.stacks));
-        let mut inside = LoopParts {
-            count: inner.linear.input(turn.ty()),
-            constants: linear_terms(&inputs.constants),
-            carry: linear_terms(&inputs.carry),
-            stacks: linear_terms(&inputs.stacks),
-        };
-        let (mut constants, mut stacks) = (linear_terms(constants), linear_terms(stacks));
-        let (results, mut stacked) = (1 + known_outputs.len(), Vec::new());
-        for &(saved, restored) in &inner.residuals {
-            if saved.var == turn.var {
-                inside.count = restored;
-            } else if let Some(&outside) = hoisted.get(&saved.var) {
-                constants.push(self.linear(Side::Known(outside)));
-                inside.constants.push(restored);
-            } else if let Some(index) = entries.iter().position(|entry| entry.var == saved.var) {
-                stacks.push(self.linear(Side::Known(known_args.stacks[index])));
-                inside.stacks.push(restored);
-            } else {
-                known_outputs.push(saved);
-                stacked.push(restored);
-            }
-        }
-        let mut known = known_args.repeat(inner.known.finish(&known_outputs), repetition);
-        stacks.extend(self.restore(&known.split_off(results)));
-        inside.stacks.extend(stacked);
-        let count = self.linear(Side::Known(if repetition.exits { known[0] } else { known_args.count }));
-        let linear_args = LoopParts { count, constants, carry: self.all_linear(carry), stacks };
-        let flags = Loop { reverse: repetition.reverse, site: repetition.site, ..Loop::plain(repetition.capacity) };
-        (known, linear_args.repeat(inner.linear.finish_with(&inside.to_vec(), &linear_outputs), &flags).split_off(1))
-    }
-
-    /// Computes outside a loop all that is the same in every turn, so that it is saved only once.
-    fn hoist(&self, body: &Graph, constants: &[Term], outside: &[Term<'g>]) -> FxHashMap<Var, Term<'g>> {
-        let mut hoisted: FxHashMap<Var, Term> =
-            constants.iter().map(|term| term.var).zip(outside.iter().copied()).collect();
-        for node in body.nodes.iter().filter(|node| !node.op.effects().any()) {
-            if let Some(args) = node.args.iter().map(|var| hoisted.get(var).copied()).collect::<Option<Vec<_>>>() {
-                hoisted.extend(node.results().zip(self.known.push(node.op.clone(), &args)));
-            }
-        }
-        hoisted
-    }
-}
-
-/// A loop's body, split.
-struct LoopHalves<'b> {
-    inner: Splitter<'b>,
-    inputs: LoopParts<Side<'b>>,
-    known_outputs: Vec<Term<'b>>,
-    linear_outputs: Vec<Term<'b>>,
 }

@@ -150,6 +150,15 @@ impl<'g> Transposing<'_, 'g> {
             .collect()
     }
 
+    /// `backward` takes the first arguments and the results' cotangents, and gives those of the other arguments.
+    pub fn pull_back(&mut self, backward: &Graph, residuals: usize) {
+        let given = (0..residuals).filter_map(|index| self.arg(index)).chain(self.result_cotangents(0));
+        let args: Vec<Term> = given.zip(backward.input_types()).map(|(arg, ty)| arg.convert(ty.dtype)).collect();
+        for (index, cotangent) in (residuals..).zip(self.builder.inline(backward, &args)) {
+            self.add(index, cotangent.widened());
+        }
+    }
+
     fn cond(&mut self, cond: &Cond) {
         let given: Vec<Option<Term>> = (1..self.arity()).map(|index| self.arg(index)).collect();
         let linear: Vec<usize> = (1..self.arity()).filter(|&index| self.is_linear(index)).collect();
@@ -209,7 +218,7 @@ impl<'g> Transposing<'_, 'g> {
         let outputs: Vec<Term> =
             [outputs.carry, outputs.constants, outputs.stacks].concat().into_iter().flatten().collect();
 
-        let flags = Loop { reverse: !repetition.reverse, site: repetition.site, ..Loop::plain(repetition.capacity) };
+        let flags = Loop { reverse: !repetition.reverse, ..repetition.following() };
         let results = args.repeat(body.finish(&outputs), &flags);
         for (index, &sum) in [indices.carry, summed, stacked].concat().into_iter().zip(&results[1..]) {
             self.add(index, sum);

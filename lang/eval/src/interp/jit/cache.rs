@@ -142,9 +142,15 @@ impl Interp {
                 && entry.device == self.input_device(leaves)
                 && (entry.compiled.as_ref().is_none_or(|compiled| !compiled.places_results)
                     || self.are_unplaced(leaves))
+                && entry.compiled.as_ref().is_none_or(|compiled| self.has_room_for(compiled))
         })?;
         cache.entries[..=found].rotate_right(1);
         Some(cache.entries[0].clone())
+    }
+
+    fn has_room_for(&self, compiled: &Compiled) -> bool {
+        compiled.checkpoint_room == 0
+            || compiled.checkpoint_room <= self.executor().checkpoint_room(&compiled.program.device)
     }
 
     pub(super) fn input_device(&self, leaves: &[Value]) -> Option<Device> {
@@ -204,6 +210,7 @@ pub(super) fn reason(old: &Entry, new: &Entry, parameters: &[Symbol]) -> (String
         .enumerate()
         .find_map(argument)
         .or_else(|| before.globals.iter().find_map(global));
+    let room = |entry: &Entry| entry.compiled.as_ref().map(|compiled| compiled.checkpoint_room);
     let other = match &old.device {
         _ if let Some((name, what)) = changed => {
             return (format!("{name} {what}"), Some(name).filter(|_| what != "was redefined"));
@@ -216,6 +223,7 @@ pub(super) fn reason(old: &Entry, new: &Entry, parameters: &[Symbol]) -> (String
         _ if before.names != now.names || before.arguments.len() != now.arguments.len() => {
             "it was called with other arguments".into()
         }
+        _ if room(new) < room(old) => "less memory is free".into(),
         _ => "a global that it reads changed".into(),
     };
     (other, None)

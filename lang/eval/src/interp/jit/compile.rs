@@ -37,6 +37,8 @@ pub(super) struct Compiled {
     pub fits: Vec<(usize, DType)>,
     /// It names a device, so its results are placed.
     pub places_results: bool,
+    /// With less, its gradients must checkpoint more.
+    pub checkpoint_room: usize,
 }
 
 /// Keeps as outputs only what the graph computes, once each.
@@ -210,6 +212,7 @@ impl Interp {
             unplaced,
             fits: std::mem::take(&mut traced.fits),
             places_results,
+            checkpoint_room: traced.assembly.checkpoint_room,
         })
     }
 

@@ -4,7 +4,7 @@ use super::{Selected, Wrt, is_float, leaves_of};
 use crate::fault::{self, bail, fault};
 use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
-use crate::trace::{Subgraph, trace_function};
+use crate::trace::{Subgraph, Tracer, trace_function};
 use crate::value::{Function, Leaf, Placement, Shell, Skeleton, Value};
 use crate::wording::{counted, listed};
 use anvl_ir::transform::{Dual, Reversed, jvp, reverse};
@@ -45,14 +45,12 @@ pub(super) struct Differentiable {
 }
 
 impl Differentiable {
-    pub fn reversed(&self) -> Reversed {
+    pub fn reversed(&self, tracer: &mut Tracer) -> Result<Reversed> {
         let (graph, results) = (&self.traced.graph, self.result.leaves());
         let inputs: Vec<bool> = (0..graph.inputs.len()).map(|input| input < self.inputs.len()).collect();
-        reverse(
-            graph,
-            &inputs,
-            &(0..graph.outputs.len()).map(|output| results.get(output).is_some_and(is_float)).collect::<Vec<_>>(),
-        )
+        let outputs: Vec<bool> =
+            (0..graph.outputs.len()).map(|output| results.get(output).is_some_and(is_float)).collect();
+        Ok(reverse(graph, &inputs, &outputs, tracer.checkpoint_room(graph)?))
     }
 
     pub fn duals<'g>(&self, inputs: &[Term<'g>], tangents: &[Term<'g>]) -> Vec<Dual<'g>> {
@@ -146,17 +144,17 @@ impl Interp {
             &Value::tuple(varying.iter().map(|&position| arguments.values[position].clone()))?,
             &mut inputs,
         );
-        let (traced, (result, aux)) = trace_function(self, &leaves_of(&inputs), reverses, |this, values| {
+        let mut around = self.tracer.around();
+        around.derivatives += 1;
+        around.reverses |= reverses;
+        let (traced, (result, aux)) = trace_function(self, &leaves_of(&inputs), around, |this, values| {
             this.tracer.meet(&inputs, &Placement::Unplaced)?;
             let mut arguments = Arguments { variables: Vec::new(), ..arguments.clone() };
             varying
                 .iter()
                 .zip(primals.fill(&mut values.into_iter())?.parts())
                 .for_each(|(&position, value)| arguments.values[position] = value.clone());
-            let was_differentiating = this.tracer.set_differentiating(true);
-            let returned = this.call(function, arguments).and_then(|returned| this.tracer.settle(returned));
-            this.tracer.set_differentiating(was_differentiating);
-            let returned = returned?;
+            let returned = this.call(function, arguments).and_then(|returned| this.tracer.settle(returned))?;
             let (result, aux) = match returned.as_tuple() {
                 Some([result, aux]) if has_aux => (result, aux),
                 _ if has_aux => {
@@ -206,7 +204,7 @@ impl Interp {
             (true, false) => pair(at.result.clone(), gradients),
             (true, true) => pair(pair(at.result.clone(), at.aux.clone()), gradients),
         };
-        let Reversed { forward, backward } = at.reversed();
+        let Reversed { forward, backward } = at.reversed(&mut self.tracer)?;
         let leaves = self.tracer.append(&at.inputs, &at.traced.captured, &result.leaves(), |builder, inputs| {
             let mut outputs = builder.inline(&forward, inputs);
             let mut residuals = outputs.split_off(at.traced.graph.outputs.len());
@@ -278,7 +276,7 @@ impl Interp {
         let mut arguments = Arguments::of(primals.iter().cloned());
         self.settle_arguments(&mut arguments)?;
         let at = self.differentiable(function, &arguments, &(0..primals.len()).collect::<Vec<_>>(), false, true)?;
-        let Reversed { forward, backward } = at.reversed();
+        let Reversed { forward, backward } = at.reversed(&mut self.tracer)?;
         let saved = forward
             .output_types()
             .skip(at.traced.graph.outputs.len())

@@ -127,7 +127,8 @@ impl Interp {
         let [ins, outs] = [primals.leaves(), outputs].map(|leaves| leaves.iter().map(Leaf::ty).collect::<Vec<_>>());
         let size = |types: &[Type]| types.iter().map(Type::count).fold(0, usize::saturating_add);
         let reversed = (size(&outs) < size(&ins) || size(&ins) == 0)
-            .then(|| at.reversed())
+            .then(|| at.reversed(&mut self.tracer))
+            .transpose()?
             .filter(|reversed| refusal(&reversed.backward).is_none());
         let leaves = self.tracer.append(&at.inputs, &at.traced.captured, &result.leaves(), |builder, inputs| {
             let (outputs, found) = match &reversed {

@@ -34,7 +34,7 @@ impl Interp {
         let (traced, collected) = loop {
             let carried = carry.leaves();
             let (traced, (wider, collected)) =
-                trace_function(self, &[&carried[..], &entry_types].concat(), false, |this, values| {
+                trace_function(self, &[&carried[..], &entry_types].concat(), self.tracer.around(), |this, values| {
                     this.tracer.meet(&[init.clone(), xs.clone()], &Placement::Unplaced)?;
                     let mut values = values.into_iter();
                     let arguments = [carry.fill(&mut values)?, entries.fill(&mut values)?];

@@ -1,7 +1,7 @@
 use crate::fault::{self, bail, fault};
 use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
-use crate::trace::trace_function;
+use crate::trace::{Transformations, trace_function};
 use crate::value::{Leaf, Placement, Shell, Skeleton, Value};
 use crate::wording::counted;
 use anvl_dtype::Type;
@@ -105,7 +105,8 @@ impl Interp {
         let Some((size, _)) = size else { bail!(Value, "`vmap` needs at least one array to map over") };
         let inputs: Vec<Value> = mapped.iter().map(|(value, _)| value.clone()).collect();
 
-        let (traced, (result, placements)) = trace_function(self, &elements, false, |this, values| {
+        let around = Transformations { batch: self.tracer.around().batch.saturating_mul(size), ..self.tracer.around() };
+        let (traced, (result, placements)) = trace_function(self, &elements, around, |this, values| {
             this.tracer.meet(&inputs, &Placement::Unplaced)?;
             let mut values = values.into_iter();
             let values = skeletons.iter().map(|skeleton| skeleton.fill(&mut values)).collect::<fault::Result<_>>()?;

@@ -24,7 +24,7 @@ fn expression(command: &Command) -> Result<&Expr> {
 /// The graph of an expression, which is never run, and its value, whose new arrays never exist. The graph gives those
 /// leaves of the value that are `wanted`.
 pub(super) fn traced(interp: &mut Interp, expr: &Expr, wanted: fn(&Value) -> bool) -> Result<(Graph, Value, Sites)> {
-    let traced = trace_function(interp, &[], false, |interp, _| {
+    let traced = trace_function(interp, &[], Default::default(), |interp, _| {
         let (value, mut outputs) = (interp.evaluate(expr).and_then(|value| interp.tracer().settle(value))?, Vec::new());
         Skeleton::of(&value, &mut outputs, &mut |leaf| wanted(leaf));
         Ok((if value.is_function() { Vec::new() } else { outputs }, value))
