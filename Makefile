@@ -5,6 +5,8 @@ CARGO := $(WITH_TOOLS) cargo
 BINARIES := $(abspath $(or $(CARGO_TARGET_DIR),target))/release
 # With the helper selected, evcxr would turn on more features of shared crates, and all above them would be built again.
 ALL_BUT_HELPER := --workspace --exclude anvl-rust
+# The binary sets this for itself before it has threads, which a test cannot.
+AS_IN_BINARY := XLA_FLAGS="$(shell grep -o -e '--xla_backend[^"]*' lang/runtime/src/system.rs)"
 PYTEST := .venv/bin/python -m pytest tests
 SCRIPTS = lang/native/fit.py $(shell find $(wildcard tests/bench notebooks) /dev/null -name '*.py' -not -path '*/.*')
 
@@ -23,7 +25,7 @@ rust-helper:
 
 # cargo builds anvl-repl for its own tests, and the Python tests then run the same one.
 test: rust-helper .venv/installed
-	$(CARGO) test --release --locked $(ALL_BUT_HELPER)
+	$(AS_IN_BINARY) $(CARGO) test --release --locked $(ALL_BUT_HELPER)
 	cargo test --release --locked -p anvl-rust
 	$(PYTEST) -m "not lab and not model and not install" $(ARGS)
 

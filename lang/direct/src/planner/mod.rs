@@ -193,7 +193,7 @@ impl Planner {
             Op::Softmax(softmax) if !is_narrow() && types[0].shape.last() <= Some(&LONGEST_SOFTMAX_ROW) => {
                 Kernel::Softmax { logarithm: softmax.logarithm }
             }
-            Op::Sort(_) | Op::Softmax(_) | Op::Pad(_) | Op::Solve(_) | Op::PseudoInverse(_) => {
+            Op::Sort(_) | Op::Softmax(_) | Op::Pad(_) | Op::Roll(_) | Op::Solve(_) | Op::PseudoInverse(_) => {
                 return self.composed(op, args);
             }
             Op::Cholesky(_) => Kernel::Cholesky,

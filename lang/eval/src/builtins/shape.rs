@@ -11,7 +11,7 @@ use crate::value::Value;
 use crate::wording::listed;
 use anvl_dtype::{DType, HostArray, Kind, Scalar, Shape, Type};
 use anvl_ir::Term;
-use anvl_ir::ops::Windows;
+use anvl_ir::ops::{Roll, Windows};
 
 builtins! {
     "reshape(x, …shape)" "The same elements in another shape. One length may be -1." "reshape(arange(4), 2, -1)" => "i32[2, 2]\n[[0, 1],\n [2, 3]]", Array(reshape);
@@ -193,9 +193,8 @@ fn roll<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
         let length = x.shape()[axis];
         x = match shift {
             _ if length == 0 => x,
-            Value::Int(shift) if op.tracer.is_in_jit() => {
-                let cut = length - shift.rem_euclid(length as i64) as usize;
-                Term::concatenate(&[x.slice(axis, cut..length), x.slice(axis, 0..cut)], axis)
+            Value::Int(shift) if op.tracer.is_in_jit() || op.tracer.is_differentiating() => {
+                op.g.apply(Roll { axis, by: shift.rem_euclid(length as i64) as usize }, &[x])
             }
             _ => {
                 let size = op.g.scalar(DType::I64, length);

@@ -223,6 +223,11 @@ impl Writer {
         self.assign(results, format_args!("\"stablehlo.{name}\"({}){regions}{attributes} : {signature}", joined(args)))
     }
 
+    /// The same values. XLA stores them, and neither fuses nor shares work across this.
+    pub fn barrier(&mut self, values: &[Ssa]) -> Vec<Ssa> {
+        self.op("optimization_barrier", values, "", &values.iter().map(|value| value.ty.clone()).collect::<Vec<_>>())
+    }
+
     pub fn kernel(&mut self, kernel: Kernel, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
         let operands = args.iter().map(|arg| arg.ty.clone()).collect();
         self.kernel_calls.push(KernelCall { kernel, operands, results: results.to_vec() });

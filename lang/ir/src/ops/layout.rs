@@ -214,6 +214,42 @@ impl Primitive for Pad {
     }
 }
 
+/// Moves the entries of an axis `by` places on, and the last ones round to the front. As slices, its transpose would be
+/// a sum of padded arrays, which is several times slower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Roll {
+    pub axis: usize,
+    pub by: usize,
+}
+
+impl Primitive for Roll {
+    fn infer(&self, args: &[&Type]) -> Types {
+        assert!(self.by <= args[0].shape[self.axis]);
+        one(args[0].clone())
+    }
+
+    fn lower(&self, writer: &mut Writer, args: &[Ssa], _: &[Type]) -> Vec<Ssa> {
+        cpu::roll(writer, self, &args[0]).unwrap_or_else(|| writer.composed(self, args))
+    }
+
+    fn composition<'g>(&self, args: &[Term<'g>]) -> Option<Vec<Term<'g>>> {
+        let (x, length) = (args[0], args[0].shape()[self.axis]);
+        let cut = length - self.by;
+        Some(vec![Term::concatenate(&[x.slice(self.axis, cut..length), x.slice(self.axis, 0..cut)], self.axis)])
+    }
+
+    is_linear!();
+
+    fn transpose<'g>(&self, at: &mut Transposing<'_, 'g>) {
+        let by = at.ty(0).shape[self.axis] - self.by;
+        at.rearrange(0, |x| x.apply(Roll { by, ..*self }));
+    }
+
+    fn batch<'g>(&self, at: &Batching<'_, 'g>) -> Vec<Term<'g>> {
+        vec![at.batched(0).apply(Roll { axis: self.axis + 1, ..*self })]
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reverse(pub Shape);
 

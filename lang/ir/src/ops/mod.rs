@@ -31,7 +31,7 @@ pub use elementwise::{Binary, Unary};
 pub use factor::{Cholesky, Lu, Qr};
 pub use fused::MulAdd;
 pub use indexing::{Gather, Scatter, Windows};
-pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Slice, Transpose};
+pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Roll, Slice, Transpose};
 pub use locate::Locate;
 pub use matmul::MatMul;
 pub use reduce::{Cumulate, Fold, Reduce};
@@ -131,7 +131,7 @@ macro_rules! ops {
 
 ops! {
     Constant Iota Unary Binary MulAdd Compare Select Convert Bitcast
-    Broadcast Reshape Transpose Slice Pad Reverse Concatenate Gather Scatter Compress
+    Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress
     Reduce Locate Cumulate Softmax Sort MatMul Conv
     Cholesky Lu Qr Eigh Svd TriangularSolve Solve PseudoInverse
     Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Pullback

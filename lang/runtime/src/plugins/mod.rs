@@ -63,11 +63,10 @@ pub fn probe(path: &Path) {
 
 /// XLA ends the process over a flag that it does not know, so another process meets them first.
 pub(crate) fn check_xla_flags(prober: Option<&Path>, plugin: &Path) -> Result<(), String> {
-    let (Some(prober), Some(flags)) = (prober, std::env::var_os("XLA_FLAGS").filter(|flags| !flags.is_empty())) else {
-        return Ok(());
-    };
+    let flags = crate::system::users_xla_flags();
+    let Some(prober) = prober.filter(|_| !flags.is_empty()) else { return Ok(()) };
     match Command::new(prober).args(["plugin", "probe"]).arg(plugin).stdin(Stdio::null()).output() {
-        Ok(probed) if !probed.status.success() => Err(format!("it rejects XLA_FLAGS={}", flags.display())),
+        Ok(probed) if !probed.status.success() => Err(format!("it rejects XLA_FLAGS={flags}")),
         _ => Ok(()),
     }
 }

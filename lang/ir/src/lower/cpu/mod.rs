@@ -11,7 +11,9 @@ pub(crate) use kernels::{convolution, matmul, softmax, transpose};
 pub(crate) use reduce::reduce;
 
 use super::{Ssa, Writer};
-use crate::ops::{Binary, Unary};
+use crate::Term;
+use crate::ops::{Binary, Roll, Unary};
+use std::slice::from_ref;
 
 pub(crate) fn unary(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
     if !writer.has_native_kernels() {
@@ -29,9 +31,27 @@ pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Ve
     }
 }
 
+/// XLA does not vectorise a loop that reads a concatenation. So the array is stored once with a rim of the entries
+/// from its other end, and the rolls of a stencil, in both directions, are plain slices of that.
+pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> Option<Vec<Ssa>> {
+    const WORTH_STORING: usize = 256;
+    let length = x.ty.shape[axis];
+    let rim = by.min(length - by);
+    if !writer.has_native_kernels() || x.ty.count() < WORTH_STORING || rim > length / 4 {
+        return None;
+    }
+    let x = writer.barrier(from_ref(x));
+    let rimmed = writer.compose(&x, |_, x| {
+        vec![Term::concatenate(&[x[0].slice(axis, length - rim..length), x[0], x[0].slice(axis, 0..rim)], axis)]
+    });
+    let (stored, start) = (writer.barrier(&rimmed), if by == rim { 0 } else { 2 * rim });
+    Some(writer.compose(&stored, |_, x| vec![x[0].slice(axis, start..start + length)]))
+}
+
 pub(super) const SETTINGS: &[(&str, &str)] = &[
     // The first rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
     // The second splits reductions so that they no longer fuse with what they reduce; `reduce` splits them instead.
-    ("xla_disable_hlo_passes", "algsimp,tree_reduction_rewriter"),
+    // The third removes barriers before they have kept anything apart.
+    ("xla_disable_hlo_passes", "algsimp,tree_reduction_rewriter,cse_barrier_expander"),
     ("xla_cpu_prefer_vector_width", "512"),
 ];
