@@ -18,13 +18,16 @@ pub enum Routine {
     Report {
         site: usize,
     },
+    /// Gives memory as it is, for an array whose entries are each written before they are read.
+    Reserve,
     Kernel(Kernel),
 }
 
 impl Routine {
     pub fn has_side_effect(self) -> bool {
         match self {
-            Routine::Poll | Routine::Progress | Routine::Report { .. } => true,
+            // Or XLA would take two reservations for one.
+            Routine::Poll | Routine::Progress | Routine::Report { .. } | Routine::Reserve => true,
             Routine::Kernel(_) => false,
         }
     }

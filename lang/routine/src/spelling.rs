@@ -100,6 +100,7 @@ impl Routine {
         match self {
             Routine::Poll => Spelling { routine: b"poll", site: 0 },
             Routine::Progress => Spelling { routine: b"progress", site: 0 },
+            Routine::Reserve => Spelling { routine: b"reserve", site: 0 },
             Routine::Report { site } => Spelling { routine: b"report", site: site as i64 },
             Routine::Kernel(kernel) => Spelling { routine: kernel.name(), site: 0 },
         }
@@ -110,6 +111,7 @@ impl Routine {
         match spelling.routine {
             b"poll" => Some(Routine::Poll),
             b"progress" => Some(Routine::Progress),
+            b"reserve" => Some(Routine::Reserve),
             b"report" => Some(Routine::Report { site: spelling.site.try_into().ok()? }),
             name => Kernel::from_name(name).map(Routine::Kernel),
         }
@@ -122,7 +124,13 @@ mod tests {
 
     #[test]
     fn every_routine_is_read_back_as_it_was_written() {
-        let others = [Routine::Poll, Routine::Progress, Routine::Report { site: 0 }, Routine::Report { site: 70_000 }];
+        let others = [
+            Routine::Poll,
+            Routine::Progress,
+            Routine::Reserve,
+            Routine::Report { site: 0 },
+            Routine::Report { site: 70_000 },
+        ];
         for routine in Kernel::ALL.iter().copied().map(Routine::Kernel).chain(others) {
             assert_eq!(Routine::from_spelling(routine.spelling()), Some(routine));
         }

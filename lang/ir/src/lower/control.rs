@@ -65,7 +65,7 @@ impl Writer {
         state.extend(given.carry.iter().cloned());
         for entry in repetition.body.output_types().skip(repetition.carried) {
             let shape = [&[repetition.capacity.unwrap_or(0)], &entry.shape[..]].concat();
-            state.push(self.splat(&Type::new(entry.dtype, &shape), 0));
+            state.push(self.empty_stack(repetition, Type::new(entry.dtype, &shape)));
         }
         let turn = |writer: &mut Writer, state: Vec<Ssa>| writer.turn(repetition, &given, state);
         let pacing = if self.target == Target::Host { cost::pacing(repetition).0 } else { Pacing::Unpolled };
@@ -105,6 +105,15 @@ impl Writer {
             self.poll(Routine::Progress, &[results[0].clone(), results[0].clone()]);
         }
         results
+    }
+
+    /// The stacks of a block, or of a loop that exits, are for a backward pass, which reads only what was written.
+    fn empty_stack(&mut self, repetition: &Loop, ty: Type) -> Ssa {
+        const WORTH_A_CALL: usize = 1 << 14;
+        match self.target == Target::Host && (repetition.resumes || repetition.exits) && ty.bytes() >= WORTH_A_CALL {
+            true => self.host_call(Routine::Reserve, &[], &[ty]).remove(0),
+            false => self.splat(&ty, 0),
+        }
     }
 
     /// An interrupt makes this call fail, which ends the whole run.

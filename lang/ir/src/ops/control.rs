@@ -35,7 +35,8 @@ impl Cond {
 ///
 /// - Its arguments are the greatest number of turns, constants, the carry, and stacks to take an entry from each turn.
 /// - The body takes the turn's number, the constants, the carry and the entries, and gives the carry and new entries.
-/// - Its results are the number of turns that ran, the carry, and stacks of the new entries, zero beyond those turns.
+/// - Its results are the number of turns that ran, the carry, and stacks of the new entries. Beyond those turns they
+///   hold zeros, or anything at all if it exits or resumes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Loop {
     pub body: Rc<Graph>,

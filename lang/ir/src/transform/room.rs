@@ -2,8 +2,8 @@
 
 use crate::ops::Loop;
 
-/// Stacks start as zeros, which for a loop that exits early can take longer than its turns.
-const WORTH_ZEROING: usize = 1 << 20;
+/// A loop that exits may use little of its stacks, so it gets no larger ones than this.
+const MOST_IF_IT_EXITS: usize = 1 << 20;
 /// With fewer, the time to recompute would grow nearly with the square of the turns.
 const FEWEST_SLOTS: usize = 8;
 
@@ -63,7 +63,7 @@ impl Room {
         }
         let plan = Plan::within(self.left.max(self.whole / 8), repetition.capacity, &sizes);
         let least = sizes.turn.saturating_mul(plan.block).saturating_add(sizes.snapshot.saturating_mul(plan.slots));
-        let allowed = if repetition.exits { self.left.min(WORTH_ZEROING) } else { self.left };
+        let allowed = if repetition.exits { self.left.min(MOST_IF_IT_EXITS) } else { self.left };
         let (schedule, bytes) = match repetition.capacity.map(|turns| turns.saturating_mul(sizes.turn)) {
             Some(all) if all <= allowed || all / 2 <= least => (Schedule::KeepAll, all),
             _ => (Schedule::Checkpoint(plan), least),

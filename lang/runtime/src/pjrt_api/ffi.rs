@@ -235,6 +235,7 @@ fn dispatch(frame: &CallFrame) -> Result<(), String> {
             let copy = |input: &Input| HostArray { ty: Type::new(input.dtype, input.shape), bytes: input.bytes.into() };
             control.report(site, inputs[1..].iter().map(copy).collect());
         }
+        Routine::Reserve => {}
         Routine::Kernel(kernel) => anvl_native::run(kernel, &inputs, &mut outputs)?,
     }
     Ok(())
