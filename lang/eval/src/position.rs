@@ -15,6 +15,12 @@ pub(crate) struct Position {
     calls: Vec<(Rc<Function>, Span)>,
 }
 
+/// Where an operation was traced.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub at: Location,
+}
+
 pub(crate) fn function_name(code: &Function) -> String {
     code.name.map_or("lambda", Symbol::as_str).into()
 }
@@ -84,6 +90,10 @@ impl Position {
     /// In the code that is running.
     pub fn location(&self, span: Span) -> Location {
         self.location_within(self.calls.len(), span)
+    }
+
+    pub fn place(&self) -> Place {
+        Place { at: self.location(self.span) }
     }
 
     /// The calls of the user's functions that are under way, innermost first.

@@ -69,6 +69,10 @@ pub struct Location {
 }
 
 impl Location {
+    pub fn is_same(&self, other: &Location) -> bool {
+        self.span == other.span && Arc::ptr_eq(&self.source, &other.source)
+    }
+
     /// The start of its code, short enough for a message.
     pub(crate) fn first_words(&self) -> String {
         const MOST_CHARS: usize = 48;

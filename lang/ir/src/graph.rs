@@ -1,5 +1,5 @@
-use crate::Term;
 use crate::ops::{Op, Types};
+use crate::{Tag, Term};
 use anvl_dtype::Type;
 use smallvec::SmallVec;
 use std::cell::{Ref, RefCell};
@@ -43,6 +43,7 @@ pub struct Node {
     pub op: Op,
     pub args: SmallVec<[Var; 4]>,
     results: std::ops::Range<u32>,
+    pub tag: Tag,
 }
 
 impl Node {
@@ -115,6 +116,7 @@ impl Graph {
             |values: &[Option<T>], var: &Var| values[var.index()].clone().expect("variables are defined before use");
         for node in &self.nodes {
             let args: SmallVec<[T; 4]> = node.args.iter().map(|var| read(&values, var)).collect();
+            let _tagging = node.tag.enter();
             for (var, value) in node.results().zip(step(node, &args)) {
                 values[var.index()] = Some(value);
             }
@@ -177,8 +179,12 @@ impl Builder {
         let first = graph.types.len() as u32;
         graph.types.extend(types);
         graph.effects = graph.effects.with(op.effects());
-        let node =
-            Node { op, args: args.iter().map(|arg| arg.var).collect(), results: first..graph.types.len() as u32 };
+        let node = Node {
+            op,
+            args: args.iter().map(|arg| arg.var).collect(),
+            results: first..graph.types.len() as u32,
+            tag: Tag::current(),
+        };
         let results = node.results().map(|var| self.term(var)).collect();
         graph.nodes.push(node);
         results

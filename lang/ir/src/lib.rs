@@ -6,9 +6,11 @@
 mod graph;
 mod lower;
 pub mod ops;
+mod tag;
 mod term;
 pub mod transform;
 
 pub use graph::{Builder, Effects, Graph, Mark, Node, Var};
 pub use lower::{Lowered, Rounding, Target, lower};
+pub use tag::Tag;
 pub use term::{Operand, Term, broadcast_shapes};

@@ -41,17 +41,13 @@ fn render(level: Level<'_>, level_name: &str, diagnostic: &Diagnostic, look: Loo
     renderer.term_width(look.width.max(40)).render(&[group]) + "\n"
 }
 
-fn same_place(a: &Location, b: &Location) -> bool {
-    Arc::ptr_eq(&a.source, &b.source) && a.span == b.span
-}
-
 /// The offending code with its labels, an excerpt for each source.
 fn quotations(diagnostic: &Diagnostic, look: Look) -> Vec<Element<'_>> {
     let mut marks: Vec<_> =
         diagnostic.at.iter().map(|at| Mark { at, kind: AnnotationKind::Primary, label: None }).collect();
     for (at, label) in diagnostic.labels.iter().take(MAX_LABELS) {
         let label = Some(one_line(label, if look.wrap { look.width.max(40) - LABEL_MARGIN } else { 160 }));
-        match marks.iter_mut().find(|mark| mark.label.is_none() && same_place(mark.at, at)) {
+        match marks.iter_mut().find(|mark| mark.label.is_none() && mark.at.is_same(at)) {
             Some(mark) => mark.label = label,
             None => marks.push(Mark { at, kind: AnnotationKind::Context, label }),
         }
@@ -66,7 +62,7 @@ fn quotations(diagnostic: &Diagnostic, look: Look) -> Vec<Element<'_>> {
 
 /// Repeats of one call are counted, and a long chain keeps only its two ends.
 fn call_chain(calls: &[(String, Location)]) -> Vec<Element<'_>> {
-    let runs: Vec<_> = calls.chunk_by(|a, b| a.0 == b.0 && same_place(&a.1, &b.1)).collect();
+    let runs: Vec<_> = calls.chunk_by(|a, b| a.0 == b.0 && a.1.is_same(&b.1)).collect();
     let hidden = match runs.len() {
         length if length > INNER_CALLS + OUTER_CALLS + 1 => INNER_CALLS..length - OUTER_CALLS,
         _ => 0..0,

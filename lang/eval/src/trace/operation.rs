@@ -35,6 +35,7 @@ impl Tracer {
         asked: &Placement,
         body: impl Fn(&mut Operation) -> Result<T>,
     ) -> Result<T> {
+        let _tagging = self.tag().enter();
         if self.is_tracing() {
             let (frame, placement) = (self.frame(), self.meet(operands, asked)?);
             let before = frame.builder().mark();

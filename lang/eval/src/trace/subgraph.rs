@@ -2,10 +2,12 @@
 
 use super::{Facts, Operation, Subgraph, Tracer, Transformations, restarting, within};
 use crate::fault::{Fault, fault};
+use crate::position::Place;
 use crate::stop::{Result, Stop};
 use crate::value::{Leaf, Value};
+use crate::{Diagnostic, Kind};
 use anvl_ir::transform::{prune, refusal};
-use anvl_ir::{Builder, Graph, Term, Var};
+use anvl_ir::{Builder, Graph, Tag, Term, Var};
 
 /// Traces `body` on inputs of these types; it gives the graph's outputs, and whatever else it wants kept.
 /// The graph's first inputs are these, and the rest are what it captured.
@@ -56,6 +58,18 @@ pub(crate) fn trace_function<H: AsMut<Tracer>, T>(
 }
 
 impl Tracer {
+    /// Points at the operation that cannot be transformed, and at the transformation.
+    fn refused(&self, reason: &str, tag: &Tag) -> Fault {
+        let mut error = Diagnostic::new(Kind::Type, reason.into());
+        self.position.locate_here(&mut error);
+        if let Some(Place { at, .. }) = tag.place()
+            && let Some(call) = error.at.replace(at.clone()).filter(|call| !call.is_same(at))
+        {
+            error.labels.push((call, "for this call".into()));
+        }
+        Fault::Error(error)
+    }
+
     /// Appends the graph that `build` makes of `arguments` and `captured`, and gives its outputs as `results`.
     /// Outside a trace, numbers among them are read back at once.
     pub fn append(
@@ -77,9 +91,11 @@ impl Tracer {
         }
         let (args, builder) = (frame.terms(&vars), Builder::new());
         let inputs: Vec<Term> = args.iter().map(|arg| builder.input(arg.ty())).collect();
+        let tagging = self.tag().enter();
         let graph: Graph = prune(&builder.finish(&build(&builder, &inputs)?));
-        if let Some(reason) = refusal(&graph) {
-            return Err(fault!(Type, "{reason}").into());
+        drop(tagging);
+        if let Some((reason, tag)) = refusal(&graph) {
+            return Err(self.refused(reason, tag).into());
         }
         self.count_operations(graph.nodes.len())?;
         let outputs = frame.builder().inline(&graph, &args);

@@ -5,7 +5,7 @@ use crate::fault::{Fault, Result};
 use crate::value::{Origin, Wire};
 use anvl_dtype::DType;
 use anvl_ir::ops::Op;
-use anvl_ir::{Graph, Var};
+use anvl_ir::{Graph, Tag, Var};
 use rustc_hash::FxHashSet;
 
 const MAX_OPERATIONS: usize = 1_000_000;
@@ -29,7 +29,8 @@ pub(super) struct Tracing {
 /// The transformations that the code being traced is inside.
 #[derive(Clone, Copy)]
 pub(crate) struct Transformations {
-    /// In either mode.
+    is_any: bool,
+    /// In either mode. In a custom rule, the one that will use the rule does not count.
     pub derivatives: usize,
     /// One of them is in reverse mode.
     pub reverses: bool,
@@ -37,9 +38,19 @@ pub(crate) struct Transformations {
     pub batch: usize,
 }
 
+impl Transformations {
+    pub fn and_derivative(self, reverses: bool) -> Transformations {
+        Transformations { is_any: true, derivatives: self.derivatives + 1, reverses: self.reverses || reverses, ..self }
+    }
+
+    pub fn and_vmap(self, size: usize) -> Transformations {
+        Transformations { is_any: true, batch: self.batch.saturating_mul(size), ..self }
+    }
+}
+
 impl Default for Transformations {
     fn default() -> Transformations {
-        Transformations { derivatives: 0, reverses: false, batch: 1 }
+        Transformations { is_any: false, derivatives: 0, reverses: false, batch: 1 }
     }
 }
 
@@ -105,6 +116,15 @@ impl Tracer {
 
     pub fn is_differentiating(&self) -> bool {
         self.tracing.around.derivatives > 0
+    }
+
+    /// For the nodes that are appended now. Only those that something may be said of later get a place.
+    #[inline]
+    pub(super) fn tag(&self) -> Tag {
+        match self.tracing.around.is_any {
+            true => Tag::at(self.position.place()),
+            false => Tag::default(),
+        }
     }
 
     /// The bytes that the loops in `graph` may keep for its backward pass.

@@ -3,12 +3,11 @@
 
 use super::Tracer;
 use crate::{Diagnostic, Kind, Location};
-use std::sync::Arc;
 
 const MOST_WARNINGS: usize = 100;
 
 fn is_same_place(one: &Option<Location>, other: &Option<Location>) -> bool {
-    matches!((one, other), (Some(one), Some(other)) if one.span == other.span && Arc::ptr_eq(&one.source, &other.source))
+    matches!((one, other), (Some(one), Some(other)) if one.is_same(other))
 }
 
 impl Tracer {

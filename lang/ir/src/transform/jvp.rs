@@ -2,7 +2,7 @@
 
 use super::{chosen, has_derivatives, widen};
 use crate::ops::{Cond, Loop, LoopParts, Rules};
-use crate::{Builder, Graph, Term};
+use crate::{Builder, Graph, Tag, Term};
 
 #[derive(Clone, Copy)]
 pub struct Dual<'g> {
@@ -30,27 +30,41 @@ impl<'g> Differentiating<'_, 'g> {
     }
 }
 
+/// What the tangents are for: to be computed, or to be transposed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
+
 /// Appends `graph` and its derivative to `builder`.
 pub fn jvp<'g>(builder: &'g Builder, graph: &Graph, inputs: &[Dual<'g>]) -> Vec<Dual<'g>> {
-    graph.interpret(inputs.iter().copied(), |node, duals| {
-        let (args, tangents): (Vec<_>, Vec<_>) = duals.iter().map(|dual| (dual.primal, dual.tangent)).unzip();
-        let varies =
-            tangents.iter().any(Option::is_some) && node.results().any(|var| has_derivatives(graph.ty(var).dtype));
-        match node.op.rules() {
-            Rules::Cond(cond) if varies => jvp_cond(cond, duals),
-            Rules::Loop(repetition) if varies => jvp_loop(repetition, duals),
-            rules => {
-                let results = builder.push(node.op.clone(), &args);
-                let tangents = match rules {
-                    Rules::Primitive(primitive) if varies => {
-                        primitive.jvp(&Differentiating { args: &args, results: &results, tangents: &tangents })
-                    }
-                    _ => vec![None; results.len()],
-                };
-                results.into_iter().zip(tangents).map(|(primal, tangent)| Dual { primal, tangent }).collect()
+    Mode::Forward.jvp(builder, graph, inputs)
+}
+
+impl Mode {
+    pub(super) fn jvp<'g>(self, builder: &'g Builder, graph: &Graph, inputs: &[Dual<'g>]) -> Vec<Dual<'g>> {
+        graph.interpret(inputs.iter().copied(), |node, duals| {
+            let (args, tangents): (Vec<_>, Vec<_>) = duals.iter().map(|dual| (dual.primal, dual.tangent)).unzip();
+            let varies =
+                tangents.iter().any(Option::is_some) && node.results().any(|var| has_derivatives(graph.ty(var).dtype));
+            match node.op.rules() {
+                Rules::Cond(cond) if varies => jvp_cond(self, cond, duals),
+                Rules::Loop(repetition) if varies => jvp_loop(self, repetition, duals),
+                rules => {
+                    let results = builder.push(node.op.clone(), &args);
+                    let tangents = match rules {
+                        Rules::Primitive(primitive) if varies => {
+                            let _tagging = Tag::current().of_derivative(self).enter();
+                            primitive.jvp(&Differentiating { args: &args, results: &results, tangents: &tangents })
+                        }
+                        _ => vec![None; results.len()],
+                    };
+                    results.into_iter().zip(tangents).map(|(primal, tangent)| Dual { primal, tangent }).collect()
+                }
             }
-        }
-    })
+        })
+    }
 }
 
 fn varying(duals: &[Dual]) -> Vec<bool> {
@@ -72,13 +86,13 @@ fn unpack<'g>(terms: &mut impl Iterator<Item = Term<'g>>, marks: &[bool]) -> Vec
         .collect()
 }
 
-fn jvp_cond<'g>(cond: &Cond, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
+fn jvp_cond<'g>(mode: Mode, cond: &Cond, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
     let marks = varying(&duals[1..]);
     let args = pack(&duals[1..], &marks);
     let builders = [Builder::new(), Builder::new()];
     let outputs = [0, 1].map(|side| {
         let mut inputs = args.iter().map(|arg| builders[side].input(arg.ty()));
-        jvp(&builders[side], &cond.branches[side], &unpack(&mut inputs, &marks))
+        mode.jvp(&builders[side], &cond.branches[side], &unpack(&mut inputs, &marks))
     });
     let mut out_marks = varying(&outputs[0]);
     widen(&mut out_marks, varying(&outputs[1]));
@@ -86,7 +100,7 @@ fn jvp_cond<'g>(cond: &Cond, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
     unpack(&mut Cond::build(duals[0].primal, branches, &args).into_iter(), &out_marks)
 }
 
-fn jvp_loop<'g>(repetition: &Loop, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
+fn jvp_loop<'g>(mode: Mode, repetition: &Loop, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
     let (given, mut marks) = (repetition.parts(duals), repetition.parts(&varying(duals)));
     loop {
         let args = LoopParts {
@@ -99,7 +113,7 @@ fn jvp_loop<'g>(repetition: &Loop, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
         let mut inputs = args.inputs_in(&body).to_vec().into_iter();
         let groups =
             [&vec![false], &marks.constants, &marks.carry, &marks.stacks].map(|marks| unpack(&mut inputs, marks));
-        let outputs = jvp(&body, &repetition.body, &groups.concat());
+        let outputs = mode.jvp(&body, &repetition.body, &groups.concat());
         let (carry, entries) = outputs.split_at(repetition.carried);
         if widen(&mut marks.carry, varying(carry)) {
             continue;

@@ -13,7 +13,7 @@ mod split_loop;
 mod transpose;
 
 pub use batch::{Batched, Batcher};
-pub use jvp::{Dual, jvp};
+pub use jvp::{Dual, Mode, jvp};
 pub use prune::{drop_unused_inputs, prune};
 
 pub(crate) use batch::Batching;
@@ -21,7 +21,7 @@ pub(crate) use jvp::Differentiating;
 pub(crate) use transpose::Transposing;
 
 use crate::ops::Op;
-use crate::{Builder, Graph};
+use crate::{Builder, Graph, Tag};
 use anvl_dtype::{DType, Kind};
 use room::Room;
 use split::{Halves, split};
@@ -49,7 +49,7 @@ pub fn reverse(graph: &Graph, inputs: &[bool], outputs: &[bool], room: usize) ->
         .iter()
         .zip(inputs)
         .map(|(&primal, &chosen)| Dual { primal, tangent: chosen.then(|| both.input(primal.ty())) });
-    let results = jvp(&both, graph, &duals.collect::<Vec<_>>());
+    let results = Mode::Reverse.jvp(&both, graph, &duals.collect::<Vec<_>>());
     let tangents = chosen(&results, outputs).into_iter().map(Dual::tangent_or_zero);
     let both = prune(&both.finish(&results.iter().map(|dual| dual.primal).chain(tangents).collect::<Vec<_>>()));
 
@@ -67,10 +67,10 @@ pub fn reverse(graph: &Graph, inputs: &[bool], outputs: &[bool], room: usize) ->
     Reversed { forward, backward: prune(&backward) }
 }
 
-/// Why a transformed graph cannot run, if it uses a value that could not be given.
-pub fn refusal(graph: &Graph) -> Option<&'static str> {
+/// Why a transformed graph cannot run, if it uses a value that could not be given, and what that value was for.
+pub fn refusal(graph: &Graph) -> Option<(&'static str, &Tag)> {
     graph.find(&|_, node| match &node.op {
-        Op::NoDerivative(missing) => Some(missing.reason),
+        Op::NoDerivative(missing) => Some((missing.reason, &node.tag)),
         _ => None,
     })
 }

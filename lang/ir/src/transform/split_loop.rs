@@ -129,6 +129,7 @@ impl<'g> Splitter<'g> {
             constants.iter().map(|term| term.var).zip(outside.iter().copied()).collect();
         for node in body.nodes.iter().filter(|node| !node.op.effects().any()) {
             if let Some(args) = node.args.iter().map(|var| hoisted.get(var).copied()).collect::<Option<Vec<_>>>() {
+                let _tagging = node.tag.enter();
                 hoisted.extend(node.results().zip(self.known.push(node.op.clone(), &args)));
             }
         }

@@ -239,6 +239,7 @@ pub(super) fn transpose<'g>(
     graph.inputs.iter().zip(args).for_each(|(var, arg)| values[var.index()] = *arg);
     let mut linear_nodes = Vec::new();
     for node in &graph.nodes {
+        let _tagging = node.tag.enter();
         match node.args.iter().map(|var| values[var.index()]).collect::<Option<Vec<_>>>() {
             Some(args) => node
                 .results()
@@ -260,6 +261,7 @@ pub(super) fn transpose<'g>(
     }
     for node in linear_nodes.into_iter().rev() {
         if node.results().any(|var| totals[var.index()].is_some()) {
+            let _tagging = node.tag.enter();
             let mut at = Transposing { builder, graph, node, values: &values, sums: &mut totals };
             match node.op.rules() {
                 Rules::Primitive(primitive) => primitive.transpose(&mut at),

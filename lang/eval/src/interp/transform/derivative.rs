@@ -144,9 +144,7 @@ impl Interp {
             &Value::tuple(varying.iter().map(|&position| arguments.values[position].clone()))?,
             &mut inputs,
         );
-        let mut around = self.tracer.around();
-        around.derivatives += 1;
-        around.reverses |= reverses;
+        let around = self.tracer.around().and_derivative(reverses);
         let (traced, (result, aux)) = trace_function(self, &leaves_of(&inputs), around, |this, values| {
             this.tracer.meet(&inputs, &Placement::Unplaced)?;
             let mut arguments = Arguments { variables: Vec::new(), ..arguments.clone() };

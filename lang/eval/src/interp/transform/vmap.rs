@@ -1,7 +1,7 @@
 use crate::fault::{self, bail, fault};
 use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
-use crate::trace::{Transformations, trace_function};
+use crate::trace::trace_function;
 use crate::value::{Leaf, Placement, Shell, Skeleton, Value};
 use crate::wording::counted;
 use anvl_dtype::Type;
@@ -105,7 +105,7 @@ impl Interp {
         let Some((size, _)) = size else { bail!(Value, "`vmap` needs at least one array to map over") };
         let inputs: Vec<Value> = mapped.iter().map(|(value, _)| value.clone()).collect();
 
-        let around = Transformations { batch: self.tracer.around().batch.saturating_mul(size), ..self.tracer.around() };
+        let around = self.tracer.around().and_vmap(size);
         let (traced, (result, placements)) = trace_function(self, &elements, around, |this, values| {
             this.tracer.meet(&inputs, &Placement::Unplaced)?;
             let mut values = values.into_iter();
