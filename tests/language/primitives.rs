@@ -160,6 +160,10 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
         Cond::build(x[0].sum(&[0]).gt(1.6), arms, x)
     }),
     (&[&[3], &[3]], |g, x| {
+        let body = Builder::function([&x[0].ty(), &x[1].ty()], |_, x| vec![(x[0] * x[1]).sin(), x[1].exp()]);
+        g.push(Call::checkpoint(body), x).to_vec()
+    }),
+    (&[&[3], &[3]], |g, x| {
         Loop::counted(g, 4, &x[..1], &x[1..], |turn, given, carry| {
             vec![(carry[0] * given[0] + turn.convert(carry[0].dtype())).sin()]
         })
@@ -168,7 +172,7 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
 
 /// They act on hidden state or are made by reverse mode. The tests of control flow, draws and derivatives run them.
 const EFFECTS: &[&str] =
-    &["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative", "SwapCounter", "BatchMax", "Pullback"];
+    &["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative", "SwapCounter", "BatchMax", "Barrier", "Pullback"];
 
 pub struct Harness {
     pub runtime: Runtime,

@@ -25,6 +25,7 @@ pub(super) fn of_graph(graph: &Graph) -> Cost {
             }
             Rules::Cond(cond) => cond.branches.iter().map(|branch| of_graph(branch).stretch).max().unwrap_or(0),
             Rules::Loop(repetition) => pacing(repetition).1,
+            Rules::Call(call) => of_graph(&call.body).stretch,
         };
         total.stretch = total.stretch.saturating_add(stretch);
         total.has_control_flow |= !node.op.subgraphs().is_empty();

@@ -30,6 +30,7 @@ impl<'g> Simplifier<'g> {
     fn push(&mut self, op: &Op, args: &[Term<'g>]) -> Terms<'g> {
         match op {
             Op::Cond(_) | Op::Loop(_) => self.builder.push(op.map_graphs(rewritten), args),
+            Op::Call(call) => call.body.interpret(args.iter().copied(), |node, args| self.push(&node.op, args)).into(),
             _ if op.effects().any() || matches!(op, Op::Healthy(_)) => self.builder.push(op.clone(), args),
             _ => match self.shortcut(op, args) {
                 Some(result) => smallvec![result],

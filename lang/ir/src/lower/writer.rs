@@ -360,6 +360,7 @@ impl Writer {
             Rules::Primitive(primitive) => primitive.lower(self, args, &results),
             Rules::Cond(cond) => self.cond(cond, args),
             Rules::Loop(repetition) => self.repetition(repetition, args),
+            Rules::Call(_) => unreachable!("simplifying inlines every call"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The two primitives that hold sub-graphs.
+//! Branches and loops.
 
 use super::{Op, Types};
 use crate::{Builder, Graph, Term};

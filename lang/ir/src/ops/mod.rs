@@ -1,6 +1,7 @@
 //! The primitives. Each is one type with all its rules; control flow, which holds sub-graphs, has
 //! its rules in the transformations themselves.
 
+mod call;
 mod compress;
 mod control;
 mod convolution;
@@ -23,6 +24,7 @@ mod source;
 mod spectral;
 mod symmetry;
 
+pub use call::{Call, Rule};
 pub use compress::Compress;
 pub use control::{Cond, Loop, LoopParts};
 pub use convolution::{Conv, ConvAxis, NativeConv};
@@ -35,7 +37,7 @@ pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Roll, Slice, Tra
 pub use locate::Locate;
 pub use matmul::MatMul;
 pub use reduce::{Cumulate, Fold, Reduce};
-pub use replay::{BatchMax, Pullback, SwapCounter};
+pub use replay::{Barrier, BatchMax, Pullback, SwapCounter};
 pub use select::{Bitcast, Compare, Convert, Select};
 pub use softmax::Softmax;
 pub use solve::{PseudoInverse, Solve, TriangularSolve};
@@ -43,6 +45,8 @@ pub use sort::Sort;
 pub use source::{Constant, Iota};
 pub use spectral::{Eigh, Svd};
 pub use symmetry::Symmetry;
+
+pub(crate) use replay::Backward;
 
 use crate::lower::{Ssa, Writer};
 use crate::transform::{Batching, Differentiating, Transposing};
@@ -98,6 +102,7 @@ macro_rules! ops {
             $($Primitive($Primitive),)*
             Cond(Cond),
             Loop(Loop),
+            Call(Call),
         }
 
         $(impl From<$Primitive> for Op {
@@ -108,13 +113,14 @@ macro_rules! ops {
 
         impl Op {
             /// The names of the primitives, by which tests know that they cover them all.
-            pub const NAMES: &[&str] = &[$(stringify!($Primitive),)* "Cond", "Loop"];
+            pub const NAMES: &[&str] = &[$(stringify!($Primitive),)* "Cond", "Loop", "Call"];
 
             pub fn name(&self) -> &'static str {
                 match self {
                     $(Op::$Primitive(_) => stringify!($Primitive),)*
                     Op::Cond(_) => "Cond",
                     Op::Loop(_) => "Loop",
+                    Op::Call(_) => "Call",
                 }
             }
 
@@ -123,6 +129,7 @@ macro_rules! ops {
                     $(Op::$Primitive(primitive) => Rules::Primitive(primitive),)*
                     Op::Cond(cond) => Rules::Cond(cond),
                     Op::Loop(repetition) => Rules::Loop(repetition),
+                    Op::Call(call) => Rules::Call(call),
                 }
             }
         }
@@ -134,13 +141,14 @@ ops! {
     Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress
     Reduce Locate Cumulate Softmax Sort MatMul Conv
     Cholesky Lu Qr Eigh Svd TriangularSolve Solve PseudoInverse
-    Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Pullback
+    Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Barrier Pullback
 }
 
 pub(crate) enum Rules<'a> {
     Primitive(&'a dyn Primitive),
     Cond(&'a Cond),
     Loop(&'a Loop),
+    Call(&'a Call),
 }
 
 impl Op {
@@ -149,6 +157,7 @@ impl Op {
             Rules::Primitive(primitive) => primitive.infer(args),
             Rules::Cond(cond) => cond.infer(args),
             Rules::Loop(repetition) => repetition.infer(args),
+            Rules::Call(call) => call.infer(args),
         }
     }
 
@@ -159,6 +168,7 @@ impl Op {
             Rules::Loop(repetition) => {
                 Effects { endless: repetition.endless, ..Effects::default() }.with(repetition.body.effects)
             }
+            Rules::Call(call) => call.body.effects,
         }
     }
 
@@ -166,7 +176,7 @@ impl Op {
     pub fn composition<'g>(&self, args: &[Term<'g>]) -> Option<Vec<Term<'g>>> {
         match self.rules() {
             Rules::Primitive(primitive) => primitive.composition(args),
-            Rules::Cond(_) | Rules::Loop(_) => None,
+            Rules::Cond(_) | Rules::Loop(_) | Rules::Call(_) => None,
         }
     }
 
@@ -174,7 +184,7 @@ impl Op {
     pub fn nanoseconds(&self, args: &[&Type], results: &[&Type]) -> usize {
         match self.rules() {
             Rules::Primitive(primitive) => primitive.cost(args, results),
-            Rules::Cond(_) | Rules::Loop(_) => 0,
+            Rules::Cond(_) | Rules::Loop(_) | Rules::Call(_) => 0,
         }
     }
 
@@ -182,6 +192,7 @@ impl Op {
         match self {
             Op::Cond(cond) => &cond.branches,
             Op::Loop(repetition) => std::slice::from_ref(&repetition.body),
+            Op::Call(call) => std::slice::from_ref(&call.body),
             _ => &[],
         }
     }
@@ -192,6 +203,7 @@ impl Op {
         match self {
             Op::Cond(cond) => Cond { branches: cond.branches.each_ref().map(change) }.into(),
             Op::Loop(repetition) => Loop { body: change(&repetition.body), ..*repetition }.into(),
+            Op::Call(call) => call.map_graphs(change).into(),
             _ => self.clone(),
         }
     }

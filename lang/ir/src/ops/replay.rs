@@ -78,14 +78,49 @@ impl Primitive for BatchMax {
     }
 }
 
+/// Gives back its arguments, all at one time. Work on them is not taken for the same as earlier work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Barrier;
+
+impl Primitive for Barrier {
+    fn infer(&self, args: &[&Type]) -> Types {
+        args.iter().copied().cloned().collect()
+    }
+
+    fn lower(&self, writer: &mut Writer, args: &[Ssa], _: &[Type]) -> Vec<Ssa> {
+        writer.barrier(args)
+    }
+
+    fn jvp<'g>(&self, at: &Differentiating<'_, 'g>) -> Tangents<'g> {
+        at.tangents.to_vec()
+    }
+
+    absent_rules!(transpose);
+
+    fn batch<'g>(&self, at: &Batching<'_, 'g>) -> Vec<Term<'g>> {
+        at.builder.push(Barrier, &at.terms_from(0)).to_vec()
+    }
+
+    fn stays_shared(&self, at: &Batching, result: usize) -> bool {
+        !at.args[result].batched
+    }
+}
+
 /// The linear map from its last arguments to results of these types, of which only the transpose is known. The first
 /// arguments are residuals. Reverse mode transposes it at once, so it never runs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pullback {
-    /// From the residuals and a cotangent for each result, to one for each other argument.
-    pub(crate) backward: Rc<Graph>,
+    pub(crate) backward: Backward,
     pub(crate) residuals: usize,
     pub(crate) results: Vec<Type>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Backward {
+    /// From the residuals and a cotangent for each result, to one for each other argument.
+    Given(Rc<Graph>),
+    /// The transpose of `linear`, whose own residuals `prepare` computes from these.
+    Recomputed { prepare: Rc<Graph>, linear: Rc<Graph> },
 }
 
 const ONLY_TRANSPOSED: &str = "only reverse mode can pass through this";
@@ -106,7 +141,10 @@ impl Primitive for Pullback {
     }
 
     fn transpose<'g>(&self, at: &mut Transposing<'_, 'g>) {
-        at.pull_back(&self.backward, self.residuals);
+        match &self.backward {
+            Backward::Given(backward) => at.pull_back(backward, self.residuals),
+            Backward::Recomputed { prepare, linear } => at.recompute(prepare, linear),
+        }
     }
 
     absent_rules!(batch);

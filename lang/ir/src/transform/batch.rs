@@ -61,15 +61,15 @@ fn terms<'g>(values: &[Batched<'g>]) -> Vec<Term<'g>> {
     values.iter().map(|value| value.term).collect()
 }
 
-fn marks(values: &[Batched]) -> Vec<bool> {
+pub(super) fn marks(values: &[Batched]) -> Vec<bool> {
     values.iter().map(|value| value.batched).collect()
 }
 
-fn marked<'g>(terms: &[Term<'g>], marks: &[bool]) -> Vec<Batched<'g>> {
+pub(super) fn marked<'g>(terms: &[Term<'g>], marks: &[bool]) -> Vec<Batched<'g>> {
     terms.iter().zip(marks).map(|(&term, &batched)| Batched { term, batched }).collect()
 }
 
-fn choose<'g>(active: Term<'g>, chosen: Term<'g>, otherwise: Term<'g>) -> Term<'g> {
+pub(super) fn choose<'g>(active: Term<'g>, chosen: Term<'g>, otherwise: Term<'g>) -> Term<'g> {
     active.broadcast_leading(&chosen.shape()).select(chosen, otherwise)
 }
 
@@ -108,7 +108,7 @@ impl Batcher {
         self.run_masked(builder, graph, inputs, None)
     }
 
-    fn run_masked<'g>(
+    pub(super) fn run_masked<'g>(
         self,
         builder: &'g Builder,
         graph: &Graph,
@@ -130,11 +130,12 @@ impl Batcher {
                 Rules::Cond(cond) if args[0].batched => self.both_branches(cond, &at),
                 Rules::Cond(cond) => self.one_branch(cond, &at),
                 Rules::Loop(repetition) => self.repetition(repetition, &at),
+                Rules::Call(call) => self.call(call, &at),
             }
         })
     }
 
-    fn forced<'g>(self, values: &[Batched<'g>], marks: &[bool]) -> Vec<Term<'g>> {
+    pub(super) fn forced<'g>(self, values: &[Batched<'g>], marks: &[bool]) -> Vec<Term<'g>> {
         values
             .iter()
             .zip(marks)

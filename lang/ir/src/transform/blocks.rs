@@ -13,7 +13,7 @@ use super::snapshots::Snapshots;
 use super::split::{Halves, split};
 use super::transpose::transpose;
 use super::{chosen, interleaved, inverted};
-use crate::ops::{BatchMax, Loop, LoopParts, Pullback, Windows};
+use crate::ops::{Backward, BatchMax, Loop, LoopParts, Pullback, Windows};
 use crate::term::working_dtype;
 use crate::{Builder, Graph, Term};
 use anvl_dtype::{DType, Type};
@@ -195,7 +195,7 @@ impl<'a> Blocks<'a> {
             let carried = self.linear_carry[..self.repetition.carried].iter().filter(|mark| **mark).count();
             results.drain(1..=sums.len() + carried).collect()
         });
-        Pullback { backward: Rc::new(backward), residuals: residuals.len(), results }
+        Pullback { backward: Backward::Given(Rc::new(backward)), residuals: residuals.len(), results }
     }
 
     /// The turns of one block, as a function of its number, the loop's end, the constants and the carry.

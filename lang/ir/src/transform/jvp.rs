@@ -1,7 +1,7 @@
 //! Forward-mode differentiation.
 
-use super::{chosen, has_derivatives, widen};
-use crate::ops::{Cond, Loop, LoopParts, Rules};
+use super::{chosen, custom, has_derivatives, widen};
+use crate::ops::{Call, Cond, Loop, LoopParts, Rule, Rules};
 use crate::{Builder, Graph, Tag, Term};
 
 #[derive(Clone, Copy)]
@@ -51,6 +51,8 @@ impl Mode {
             match node.op.rules() {
                 Rules::Cond(cond) if varies => jvp_cond(self, cond, duals),
                 Rules::Loop(repetition) if varies => jvp_loop(self, repetition, duals),
+                Rules::Call(Call { body, rule: Rule::Checkpoint }) if varies => jvp_checkpoint(self, body, duals),
+                Rules::Call(call) if varies => custom::jvp(self, call, duals),
                 rules => {
                     let results = builder.push(node.op.clone(), &args);
                     let tangents = match rules {
@@ -84,6 +86,15 @@ fn unpack<'g>(terms: &mut impl Iterator<Item = Term<'g>>, marks: &[bool]) -> Vec
         .zip(marks)
         .map(|(primal, &mark)| Dual { primal, tangent: mark.then(|| terms.next()).flatten() })
         .collect()
+}
+
+fn jvp_checkpoint<'g>(mode: Mode, body: &Graph, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {
+    let (marks, inner) = (varying(duals), Builder::new());
+    let args = pack(duals, &marks);
+    let outputs = mode.jvp(&inner, body, &unpack(&mut args.iter().map(|arg| inner.input(arg.ty())), &marks));
+    let out_marks = varying(&outputs);
+    let call = Call::checkpoint(inner.finish(&pack(&outputs, &out_marks)));
+    unpack(&mut args[0].builder.push(call, &args).into_iter(), &out_marks)
 }
 
 fn jvp_cond<'g>(mode: Mode, cond: &Cond, duals: &[Dual<'g>]) -> Vec<Dual<'g>> {

@@ -2,7 +2,9 @@
 //! linear, then transposition of the linear part, so that each derivative is written once.
 
 mod batch;
+mod batch_call;
 mod blocks;
+mod custom;
 mod jvp;
 mod prune;
 mod replay;
@@ -14,7 +16,7 @@ mod transpose;
 
 pub use batch::{Batched, Batcher};
 pub use jvp::{Dual, Mode, jvp};
-pub use prune::{drop_unused_inputs, prune};
+pub use prune::{drop_unused_inputs, needed_inputs, prune};
 
 pub(crate) use batch::Batching;
 pub(crate) use jvp::Differentiating;

@@ -1,7 +1,7 @@
 //! Removes what neither an output nor an effect needs, in sub-graphs too.
 
-use super::{chosen, widen};
-use crate::ops::{Cond, Loop, LoopParts, Op};
+use super::{chosen, interleaved, widen};
+use crate::ops::{Call, Cond, Loop, LoopParts, Op, Rule};
 use crate::{Builder, Graph, Node, Term};
 
 /// The inputs stay as they are.
@@ -60,6 +60,9 @@ fn needs(node: &Node, mut results: Vec<bool>) -> Needs {
             widen(&mut args[1 + repetition.constants..], results[1..=repetition.carried].iter().copied());
             widen(&mut args[1..], [repetition.resumes]);
         }
+        Op::Call(Call { body, rule: Rule::Checkpoint }) => {
+            return Needs { args: needed_inputs(body, &results), results };
+        }
         _ => {}
     }
     if let Some(first) = args.first_mut() {
@@ -86,7 +89,8 @@ fn liveness(graph: &Graph, outputs: &[bool]) -> (Vec<Option<Needs>>, Vec<bool>) 
     (nodes, live)
 }
 
-pub(super) fn needed_inputs(graph: &Graph, outputs: &[bool]) -> Vec<bool> {
+/// Those that the marked outputs, or an effect, depend on.
+pub fn needed_inputs(graph: &Graph, outputs: &[bool]) -> Vec<bool> {
     let (_, live) = liveness(graph, outputs);
     graph.inputs.iter().map(|var| live[var.index()]).collect()
 }
@@ -108,6 +112,11 @@ fn copy_live<'g>(
         (None, _) => vec![None; node.results().len()],
         (Some(needs), Op::Cond(cond)) => copy_cond(cond, args, &needs),
         (Some(needs), Op::Loop(repetition)) => copy_loop(repetition, args, &needs),
+        (Some(needs), Op::Call(Call { body, rule: Rule::Checkpoint })) => {
+            let call = Call::checkpoint(rebuild(body, &needs.args, &needs.results));
+            let results = builder.push(call, &present(&chosen(args, &needs.args)));
+            interleaved(&needs.results, results.into_iter().map(Some), std::iter::repeat(None))
+        }
         (Some(_), op) => builder.push(op.clone(), &present(args)).into_iter().map(Some).collect(),
     });
     present(&chosen(&results, outputs))

@@ -1,10 +1,12 @@
 //! Partial evaluation: splits a JVP into the part that is known before the tangents are, and the part
 //! that is linear in them. Residuals are the known values that the linear part needs.
 
-use super::{Room, chosen, interleaved, inverted, prune, widen};
-use crate::ops::{Cond, Op, Rules};
+use super::replay::{drawing_from, silenced};
+use super::{Room, chosen, drop_unused_inputs, interleaved, inverted, prune, widen};
+use crate::ops::{Backward, Call, Cond, Op, Pullback, Rules};
 use crate::{Builder, Graph, Term, Var};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub(super) enum Side<'g> {
@@ -124,7 +126,30 @@ impl<'g> Splitter<'g> {
             }
             Rules::Cond(cond) => self.cond(cond, args),
             Rules::Loop(repetition) => self.repetition(repetition, args),
+            Rules::Call(call) => self.checkpoint(&call.body, args),
         })
+    }
+
+    /// Only its arguments are kept. A call with a custom rule never gets a tangent as an argument.
+    fn checkpoint(&mut self, body: &Graph, args: &[Side<'g>]) -> Vec<Side<'g>> {
+        let mut gives_linear = vec![false; body.outputs.len()];
+        let Halves { known: mut first, linear, residuals } =
+            split(body, &linearity(args), &mut gives_linear, self.room);
+        let mut again = silenced(&first);
+        again.outputs = first.outputs.split_off(first.outputs.len() - residuals);
+        let mut is_read = vec![false; again.inputs.len()];
+        let again = drop_unused_inputs(&again, &mut is_read);
+
+        let mut saved = chosen(&known_terms(args), &is_read);
+        saved.extend(again.effects.random.then(|| self.known.random_counter()));
+        let known = self.known.push(Call::checkpoint(first), &known_terms(args));
+        let prepare = Builder::function(&saved.iter().map(|term| term.ty()).collect::<Vec<_>>(), |builder, saved| {
+            drawing_from(saved.get(again.inputs.len()).copied(), || builder.inline(&again, saved))
+        });
+        let results = linear.output_types().cloned().collect();
+        let backward = Backward::Recomputed { prepare: Rc::new(prepare), linear: Rc::new(linear) };
+        let args = [self.restore(&saved), linear_terms(args)].concat();
+        merge(&gives_linear, &known, &self.linear.push(Pullback { backward, residuals: saved.len(), results }, &args))
     }
 
     fn cond(&mut self, cond: &Cond, args: &[Side<'g>]) -> Vec<Side<'g>> {

@@ -7,7 +7,7 @@
 //! Nearly every step back is a sum, so the cotangents of 16-bit floats are f32 throughout.
 
 use super::chosen;
-use crate::ops::{Cond, Loop, LoopParts, Rules, Windows};
+use crate::ops::{Barrier, Cond, Loop, LoopParts, Rules, Windows};
 use crate::term::working_dtype;
 use crate::{Builder, Graph, Node, Term, Var};
 use anvl_dtype::{DType, Type};
@@ -159,6 +159,24 @@ impl<'g> Transposing<'_, 'g> {
         }
     }
 
+    /// The masks pass through, so that a checkpoint changes no gradient.
+    pub fn recompute(&mut self, prepare: &Graph, linear: &Graph) {
+        let residuals = prepare.inputs.len();
+        let mut seeds: Vec<Option<Cotangent>> = self.node.results().map(|var| self.sums[var.index()]).collect();
+        // With the cotangents behind the same barrier, the work cannot start before they are there.
+        let held =
+            (0..residuals).filter_map(|index| self.arg(index)).chain(seeds.iter().flatten().map(|seed| seed.value));
+        let held = self.builder.push(Barrier, &held.collect::<Vec<_>>());
+        seeds.iter_mut().flatten().zip(&held[residuals..]).for_each(|(seed, &value)| seed.value = value);
+        let known: Vec<_> = self.builder.inline(prepare, &held[..residuals]).into_iter().map(Some).collect();
+        let totals = totals(self.builder, linear, &known, linear.outputs.iter().copied().zip(seeds));
+        for (index, var) in (residuals..).zip(&linear.inputs[known.len()..]) {
+            if let Some(total) = totals[var.index()] {
+                self.give(index, |_| total);
+            }
+        }
+    }
+
     fn cond(&mut self, cond: &Cond) {
         let given: Vec<Option<Term>> = (1..self.arity()).map(|index| self.arg(index)).collect();
         let linear: Vec<usize> = (1..self.arity()).filter(|&index| self.is_linear(index)).collect();
@@ -235,6 +253,23 @@ pub(super) fn transpose<'g>(
     sums: &[Option<Term<'g>>],
     cotangents: &[Term<'g>],
 ) -> Vec<Option<Term<'g>>> {
+    let outputs = graph.outputs.iter().zip(cotangents.iter().copied().map(Some));
+    let seed = |(&var, value): (&Var, Option<Term<'g>>)| {
+        (var, value.map(|value| Cotangent { value: value.widened(), mask: None }))
+    };
+    let totals = totals(builder, graph, args, graph.inputs.iter().zip(sums.iter().copied()).chain(outputs).map(seed));
+    let zero = |var| builder.full(&cotangent_type(graph, var), 0);
+    let total = |var: Var| totals[var.index()].map_or_else(|| zero(var), |sum| sum.value);
+    graph.inputs.iter().zip(args).map(|(&var, arg)| arg.is_none().then(|| total(var))).collect()
+}
+
+/// The cotangent of each variable, starting from the `seeds`.
+fn totals<'g>(
+    builder: &'g Builder,
+    graph: &Graph,
+    args: &[Option<Term<'g>>],
+    seeds: impl Iterator<Item = (Var, Option<Cotangent<'g>>)>,
+) -> Vec<Option<Cotangent<'g>>> {
     let mut values = vec![None; graph.var_count()];
     graph.inputs.iter().zip(args).for_each(|(var, arg)| values[var.index()] = *arg);
     let mut linear_nodes = Vec::new();
@@ -249,14 +284,9 @@ pub(super) fn transpose<'g>(
         }
     }
     let mut totals = vec![None; graph.var_count()];
-    let seeds = graph
-        .inputs
-        .iter()
-        .zip(sums.iter().copied())
-        .chain(graph.outputs.iter().zip(cotangents.iter().copied().map(Some)));
-    for (var, value) in seeds {
-        if let Some(value) = value {
-            accumulate(&mut totals[var.index()], Cotangent { value: value.widened(), mask: None });
+    for (var, seed) in seeds {
+        if let Some(seed) = seed {
+            accumulate(&mut totals[var.index()], seed);
         }
     }
     for node in linear_nodes.into_iter().rev() {
@@ -267,10 +297,9 @@ pub(super) fn transpose<'g>(
                 Rules::Primitive(primitive) => primitive.transpose(&mut at),
                 Rules::Cond(cond) => at.cond(cond),
                 Rules::Loop(repetition) => at.repetition(repetition),
+                Rules::Call(_) => unreachable!("splitting leaves no linear call"),
             }
         }
     }
-    let zero = |var| builder.full(&cotangent_type(graph, var), 0);
-    let total = |var: Var| totals[var.index()].map_or_else(|| zero(var), |sum| sum.value);
-    graph.inputs.iter().zip(args).map(|(&var, arg)| arg.is_none().then(|| total(var))).collect()
+    totals
 }
