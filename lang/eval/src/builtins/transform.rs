@@ -31,6 +31,14 @@ builtins! {
     "scan(f, init, xs, reverse=false)" "Runs `carry, y = f(carry, x)` along the first axis of `xs`, and gives the last carry and the stacked `y`."
         "scan((c, x) => (c + x, c), 0, [1, 2, 3])" => "(i32[] 6, i32[3] [0, 1, 3])",
         Calling(|interp, a| a.flag(interp.tracer(), "reverse").and_then(|reverse| interp.scan(a.function("f")?, a["init"].clone(), a["xs"].clone(), reverse)));
+    "checkpoint(f)" "`f`, whose intermediate values reverse mode computes again instead of keeping them. It draws the same numbers, and prints once."
+        "grad(checkpoint(x => x ** 3))(2.0)" => "12.0", Host(|_, a| Transform::Checkpoint.of(a.function("f")?.clone()));
+    "custom_jvp(f, rule)" "`f`, with the derivative that `rule(primals, tangents)` gives. That takes two tuples, and returns the value and its tangent."
+        "grad(custom_jvp(round, (x, dx) => (round(x[0]), dx[0])))(0.3)" => "1.0",
+        Host(|_, a| Transform::CustomJvp.with_rules(vec![a.function("f")?.clone(), a.function("rule")?.clone()]));
+    "custom_vjp(f, forward, backward)" "`f`, with its own reverse mode: `forward` takes its arguments and returns `(y, residuals)`, and `backward(residuals, dy)` returns a tuple of their cotangents."
+        "grad(custom_vjp(x => 5 * x, x => (5 * x, none), (r, dy) => (clip(5 * dy, -1, 1),)))(2.0)" => "1.0",
+        Host(|_, a| Transform::CustomVjp.with_rules(vec![a.function("f")?.clone(), a.function("forward")?.clone(), a.function("backward")?.clone()]));
     "stop_gradient(x)" "`x`, with no derivative." "grad(x => x * stop_gradient(x))(3.0)" => "3.0",
         Host(|tracer, a| a["x"].map_data(&mut |leaf| match leaf.ty() {
             Some(ty) if ty.dtype.is_float() && tracer.is_tracing() && !leaf.is_computed() => {

@@ -5,7 +5,9 @@ use crate::value::{Leaf, Skeleton, Value};
 use crate::{Diagnostic, Kind, Location};
 use anvl_dtype::HostArray;
 use anvl_ir::Graph;
+use anvl_ir::ops::{Check, Loop, Op, Report};
 use anvl_runtime::Device;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub(crate) enum Site {
@@ -18,7 +20,7 @@ pub(crate) enum Site {
 
 #[derive(Default)]
 pub(crate) struct Sites {
-    list: Vec<Site>,
+    list: Vec<Rc<Site>>,
     /// The headers of loops, which are numbered apart since no module names them.
     loops: Vec<Location>,
     /// The error that the first `print` becomes on a device that cannot print.
@@ -28,8 +30,32 @@ pub(crate) struct Sites {
 impl Sites {
     /// Gives its number.
     pub fn add(&mut self, site: Site) -> usize {
-        self.list.push(site);
+        self.list.push(Rc::new(site));
         self.list.len() - 1
+    }
+
+    /// Adds the sites that `graph` has among the `others`, and gives the graph with their new numbers.
+    pub fn adopt(&mut self, graph: &Graph, others: &Sites) -> Graph {
+        let own = RefCell::new(self);
+        let renumbered = |site: usize| {
+            let own = &mut **own.borrow_mut();
+            if matches!(others.get(site), Site::Print(_)) && own.first_print.is_none() {
+                own.first_print.clone_from(&others.first_print);
+            }
+            own.list.push(others.list[site].clone());
+            own.list.len() - 1
+        };
+        graph.edited(&|op| {
+            Some(match op {
+                Op::Check(Check(site)) => Check(renumbered(site)).into(),
+                Op::Report(Report(site)) => Report(renumbered(site)).into(),
+                Op::Loop(repetition) => {
+                    let site = repetition.site.map(|site| own.borrow_mut().add_loop(others.loops[site].clone()));
+                    Loop { site, ..repetition }.into()
+                }
+                other => other,
+            })
+        })
     }
 
     pub fn add_loop(&mut self, at: Location) -> usize {

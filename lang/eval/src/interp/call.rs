@@ -188,7 +188,7 @@ impl Interp {
             Shell::Closure(code) if !code.jit => self.call_closure(tree, code, arguments),
             _ if let Some(transform) = function.function_of_kind() => self
                 .settle_arguments(&mut arguments)
-                .and_then(|()| self.call_transformed(transform, &tree.parts[0], arguments)),
+                .and_then(|()| self.call_transformed(transform, &tree.parts, arguments)),
             _ if let Some(pullback) = function.function_of_kind() => {
                 self.call_pullback(pullback, &tree.parts, arguments)
             }

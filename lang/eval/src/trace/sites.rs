@@ -1,7 +1,7 @@
 //! Checks and prints that act when the graph runs.
 
 use super::{Operation, Tracer};
-use crate::exec::Site;
+use crate::exec::{Site, Sites};
 use crate::fault::Fault;
 use crate::stop::Result;
 use crate::value::{Skeleton, Value};
@@ -17,6 +17,10 @@ impl Tracer {
         let outside = self.calls_outside_jit();
         error.calls.truncate(error.calls.len().saturating_sub(outside));
         Check(self.assembly.sites.add(Site::Check(error, Box::new(describe))))
+    }
+
+    pub fn sites(&mut self) -> &mut Sites {
+        &mut self.assembly.sites
     }
 
     /// For the loop that the position is at.

@@ -43,6 +43,10 @@ impl Transformations {
         Transformations { is_any: true, derivatives: self.derivatives + 1, reverses: self.reverses || reverses, ..self }
     }
 
+    pub fn within(self, derivatives: usize) -> Transformations {
+        Transformations { derivatives, ..self }
+    }
+
     pub fn and_vmap(self, size: usize) -> Transformations {
         Transformations { is_any: true, batch: self.batch.saturating_mul(size), ..self }
     }

@@ -18,7 +18,7 @@ pub(crate) trait Function: Any {
         plain_header(&self.name(parts), &self.parameters(parts))
     }
 
-    /// Whether its one part is a function that it was made from, as for `jit` and the transformations.
+    /// Whether its first part is a function that it was made from, as for `jit` and the transformations.
     fn is_wrapper(&self) -> bool {
         false
     }

@@ -1,6 +1,7 @@
 //! `grad`, `jvp` and `vjp`.
 
 use super::{Selected, Wrt, is_float, leaves_of};
+use crate::exec::Sites;
 use crate::fault::{self, bail, fault};
 use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
@@ -15,6 +16,8 @@ use std::rc::Rc;
 /// What `vjp` gives. The values that it needs are the parts of the tree that holds it.
 pub(crate) struct Pullback {
     backward: Graph,
+    /// A custom rule may check and print, long after the call that traced it.
+    sites: Sites,
     result: Skeleton,
     primals: Skeleton,
 }
@@ -280,7 +283,9 @@ impl Interp {
             .skip(at.traced.graph.outputs.len())
             .map(|ty| Skeleton::Leaf(Leaf::Array(ty.clone())))
             .collect();
-        let pullback = Pullback { backward, result: at.result.clone(), primals: at.primals.clone() };
+        let mut sites = Sites::default();
+        let backward = sites.adopt(&backward, self.tracer.sites());
+        let pullback = Pullback { backward, sites, result: at.result.clone(), primals: at.primals.clone() };
         let result = Skeleton::Node(
             Shell::Tuple,
             vec![at.result.clone(), Skeleton::Node(Shell::Function(Rc::new(pullback)), saved)],
@@ -302,8 +307,11 @@ impl Interp {
         };
         let mut inputs = saved.to_vec();
         self.directions(&pullback.result, cotangent, "the cotangent", &mut inputs)?;
+        // Meeting the inputs may run the pending graph, which takes its sites with it.
+        self.tracer.meet(&inputs, &Placement::Unplaced)?;
+        let backward = self.tracer.sites().adopt(&pullback.backward, &pullback.sites);
         let leaves = self.tracer.append(&inputs, &[], &pullback.primals.leaves(), |builder, inputs| {
-            Ok(builder.inline(&pullback.backward, inputs))
+            Ok(builder.inline(&backward, inputs))
         })?;
         self.result_from(&pullback.primals, leaves)
     }

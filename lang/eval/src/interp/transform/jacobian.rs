@@ -7,7 +7,7 @@ use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
 use crate::value::{Leaf, Shell, Skeleton, Value};
 use anvl_dtype::{DType, Type};
-use anvl_ir::transform::{Batched, Batcher, Reversed, jvp, refusal};
+use anvl_ir::transform::{Batched, Batcher, Reversed, jvp, prune, refusal};
 use anvl_ir::{Builder, Graph, Term};
 
 /// Each unit vector of the space of all `types`, as a batch for each.
@@ -31,33 +31,34 @@ fn rows_of<'g>(batch: Term<'g>, types: &[Type], index: usize) -> Term<'g> {
 /// The graph's outputs, and the block for an output and an input, with the output's elements leading.
 type Blocks<'g> = (Vec<Term<'g>>, Vec<Vec<Term<'g>>>);
 
+/// From the inputs and their tangents, to the outputs and the tangents of the first `results`.
+fn forward_mode(at: &Differentiable, ins: &[Type], results: usize) -> Graph {
+    let graph = &at.traced.graph;
+    prune(&Builder::function(graph.input_types().chain(ins), |inner, given| {
+        let (primals, tangents) = given.split_at(graph.inputs.len());
+        let outputs = jvp(inner, graph, &at.duals(primals, tangents));
+        let tangents = outputs[..results].iter().map(|dual| dual.tangent_or_zero());
+        outputs.iter().map(|dual| dual.primal).chain(tangents).collect()
+    }))
+}
+
 fn by_columns<'g>(
     builder: &'g Builder,
-    at: &Differentiable,
+    forward: &Graph,
     inputs: &[Term<'g>],
+    count: usize,
     ins: &[Type],
-    outs: &[Type],
 ) -> Blocks<'g> {
-    let graph: &Graph = &at.traced.graph;
-    let forward = Builder::function(graph.input_types().chain(ins), |inner, given| {
-        let (primals, tangents) = given.split_at(inputs.len());
-        let outputs = jvp(inner, graph, &at.duals(primals, tangents));
-        outputs
-            .iter()
-            .map(|dual| dual.primal)
-            .chain(outputs[..outs.len()].iter().map(|dual| dual.tangent_or_zero()))
-            .collect()
-    });
     let (batcher, units) = basis(builder, ins);
     let mut outputs =
-        batcher.run(builder, &forward, &inputs.iter().copied().map(Batched::shared).chain(units).collect::<Vec<_>>());
+        batcher.run(builder, forward, &inputs.iter().copied().map(Batched::shared).chain(units).collect::<Vec<_>>());
     let blocks = |batch: Batched<'g>| {
         (0..ins.len())
             .map(|input| rows_of(batch.with_axis(batcher.size), ins, input))
             .map(|rows| rows.move_axis(0, rows.rank() - 1))
             .collect()
     };
-    let blocks = outputs.split_off(graph.outputs.len()).into_iter().map(blocks).collect();
+    let blocks = outputs.split_off(count).into_iter().map(blocks).collect();
     (
         outputs
             .iter()
@@ -126,14 +127,17 @@ impl Interp {
 
         let [ins, outs] = [primals.leaves(), outputs].map(|leaves| leaves.iter().map(Leaf::ty).collect::<Vec<_>>());
         let size = |types: &[Type]| types.iter().map(Type::count).fold(0, usize::saturating_add);
-        let reversed = (size(&outs) < size(&ins) || size(&ins) == 0)
+        // Either mode serves if the cheaper one cannot pass.
+        let forward = forward_mode(&at, &ins, outs.len());
+        let reversed = (size(&outs) < size(&ins) || size(&ins) == 0 || refusal(&forward).is_some())
             .then(|| at.reversed(&mut self.tracer))
             .transpose()?
             .filter(|reversed| refusal(&reversed.backward).is_none());
+        let count = at.traced.graph.outputs.len();
         let leaves = self.tracer.append(&at.inputs, &at.traced.captured, &result.leaves(), |builder, inputs| {
             let (outputs, found) = match &reversed {
-                Some(reversed) => by_rows(builder, reversed, inputs, at.traced.graph.outputs.len(), &outs),
-                None => by_columns(builder, &at, inputs, &ins, &outs),
+                Some(reversed) => by_rows(builder, reversed, inputs, count, &outs),
+                None => by_columns(builder, &forward, inputs, count, &ins),
             };
             let shaped = found
                 .into_iter()

@@ -1,5 +1,6 @@
 //! `grad`, `vmap` and their kin: each traces a function, maps its graph to another, and appends that where it was called.
 
+mod custom;
 mod derivative;
 mod jacobian;
 mod scan;
@@ -27,12 +28,15 @@ pub(crate) enum Selected {
     Name(Symbol),
 }
 
-/// What `grad(f)` and its kin give, with `f` as their part.
+/// What `grad(f)` and its kin give, with `f` and then any rules as their parts.
 #[derive(PartialEq)]
 pub(crate) enum Transform {
     Grad { wrt: Wrt, has_aux: bool, with_value: bool },
     Jacobian { wrt: Wrt, has_aux: bool },
     Vmap { in_axes: Axes, out_axes: Axes },
+    Checkpoint,
+    CustomJvp,
+    CustomVjp,
 }
 
 impl Transform {
@@ -42,11 +46,18 @@ impl Transform {
             Transform::Grad { with_value: true, .. } => "value_and_grad",
             Transform::Jacobian { .. } => "jacobian",
             Transform::Vmap { .. } => "vmap",
+            Transform::Checkpoint => "checkpoint",
+            Transform::CustomJvp => "custom_jvp",
+            Transform::CustomVjp => "custom_vjp",
         }
     }
 
     pub fn of(self, function: Value) -> Result<Value> {
-        Ok(Value::tree(Shell::Function(Rc::new(self)), vec![function])?)
+        self.with_rules(vec![function])
+    }
+
+    pub fn with_rules(self, parts: Vec<Value>) -> Result<Value> {
+        Ok(Value::tree(Shell::Function(Rc::new(self)), parts)?)
     }
 }
 
@@ -72,15 +83,20 @@ impl Interp {
     pub(in crate::interp) fn call_transformed(
         &mut self,
         transform: &Transform,
-        function: &Value,
+        parts: &[Value],
         arguments: Arguments,
     ) -> Result<Value> {
+        let function = &parts[0];
         match transform {
             Transform::Grad { wrt, has_aux, with_value } => {
                 self.gradient(function, arguments, wrt, *has_aux, *with_value)
             }
             Transform::Jacobian { wrt, has_aux } => self.jacobian(function, arguments, wrt, *has_aux),
             Transform::Vmap { in_axes, out_axes } => self.vmap(function, arguments, in_axes, out_axes),
+            _ if !self.tracer.is_differentiating() => self.call(function, arguments),
+            Transform::Checkpoint => self.checkpoint(function, &arguments),
+            Transform::CustomJvp => self.custom_jvp(function, &parts[1], arguments),
+            Transform::CustomVjp => self.custom_vjp(function, [&parts[1], &parts[2]], arguments),
         }
     }
 
