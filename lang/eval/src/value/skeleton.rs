@@ -161,7 +161,9 @@ impl Skeleton {
             Skeleton::Leaf(leaf) => leaf.describe(),
             Skeleton::Fixed(Value::Unset) => "undefined".into(),
             Skeleton::Fixed(value) => value.brief(),
-            Skeleton::Node(shell @ Shell::Tuple, items) => format!("({})", parts(shell, items)),
+            Skeleton::Node(shell @ Shell::Tuple, items) => {
+                format!("({}{})", parts(shell, items), if items.len() == 1 { "," } else { "" })
+            }
             Skeleton::Node(shell @ Shell::Record(_), items) => format!("{{{}}}", parts(shell, items)),
             Skeleton::Node(Shell::TextColumn, items) => format!("text[{}]", items.len()),
             Skeleton::Node(..) => "function".into(),

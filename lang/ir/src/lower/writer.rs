@@ -88,6 +88,9 @@ impl State {
     }
 }
 
+/// The depth of what stands directly in `@main`.
+const OUTERMOST: usize = 2;
+
 pub(crate) struct Writer {
     pub(super) target: Target,
     rounding: Rounding,
@@ -119,7 +122,7 @@ impl Writer {
             kernel_calls,
             broadcasts,
             names: 0,
-            depth: 2,
+            depth: OUTERMOST,
         }
     }
 
@@ -223,9 +226,18 @@ impl Writer {
         self.assign(results, format_args!("\"stablehlo.{name}\"({}){regions}{attributes} : {signature}", joined(args)))
     }
 
-    /// The same values. XLA stores them, and neither fuses nor shares work across this.
+    /// The same values. Unless they are small, XLA stores them, and neither fuses nor shares work across this.
     pub fn barrier(&mut self, values: &[Ssa]) -> Vec<Ssa> {
-        self.op("optimization_barrier", values, "", &values.iter().map(|value| value.ty.clone()).collect::<Vec<_>>())
+        const WORTH_STORING: usize = 8 << 10;
+        let types: Vec<Type> = values.iter().map(|value| value.ty.clone()).collect();
+        if types.iter().map(Type::bytes).fold(0, usize::saturating_add) < WORTH_STORING {
+            return values.to_vec();
+        }
+        // XLA aborts on a barrier in a loop that it compiles as one kernel, which a loop with a call is never.
+        if self.has_native_kernels() && self.depth > OUTERMOST {
+            self.host_call(Routine::Reserve, &[], &[Type::scalar(DType::Bool)]);
+        }
+        self.op("optimization_barrier", values, "", &types)
     }
 
     pub fn kernel(&mut self, kernel: Kernel, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {

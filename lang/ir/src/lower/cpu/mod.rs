@@ -34,7 +34,7 @@ pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Ve
 /// XLA does not vectorise a loop that reads a concatenation. So the array is stored once with a rim of the entries
 /// from its other end, and the rolls of a stencil, in both directions, are plain slices of that.
 pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> Option<Vec<Ssa>> {
-    const WORTH_STORING: usize = 256;
+    const WORTH_STORING: usize = 2048;
     let length = x.ty.shape[axis];
     let rim = by.min(length - by);
     if !writer.has_native_kernels() || x.ty.count() < WORTH_STORING || rim > length / 4 {
