@@ -31,6 +31,19 @@ fn sigint_stops_host_loops_and_compiled_loops() {
 }
 
 #[test]
+fn sigint_stops_a_backward_pass() {
+    let sandbox = Sandbox::new();
+    let slow =
+        "slow = custom_vjp(x => x, x => (x, none), (r, dy) => { for i in range(10000) { dy = sin(dy) }; (dy,) })";
+    let last = "last = custom_vjp(x => x, x => (x, none), (r, dy) => { print(\"running\"); (dy,) })";
+    let cell = "grad(x => { k = 0; while k < 10000000 { x = cos(slow(x)); k += 1 }; last(x) })(1.0)";
+    let mut child = sandbox.command(&["-e", slow, "-e", last, "-e", cell]).spawn().unwrap();
+    assert_eq!(next_line(&mut child.stdout), "running\n");
+    interrupt(&child);
+    finish(child).fails(130, &["error[interrupt]"]);
+}
+
+#[test]
 fn a_call_that_consumed_a_variable_takes_a_second_sigint() {
     let sandbox = Sandbox::new();
     let donating = ENDLESS.replace("spin(x)", "spin(donate x)");

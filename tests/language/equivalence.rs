@@ -5,7 +5,7 @@ use crate::session::{Session, options};
 use anvl_eval::Kind;
 use std::ops::Range;
 
-fn seeds(usual: Range<u64>) -> Range<u64> {
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let asked = std::env::var("ANVL_SEEDS").ok();
     asked
         .and_then(|range| range.split_once("..").map(|(from, to)| from.parse().unwrap()..to.parse().unwrap()))

@@ -8,5 +8,6 @@ mod ledger;
 mod modules;
 mod primitives;
 mod programs;
+mod reverse;
 mod session;
 mod transcripts;

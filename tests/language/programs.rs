@@ -21,7 +21,7 @@ impl Generator {
     }
 
     /// Fills each `{i}` with an integer, `{c}` a condition, `{v}` an i32[4], `{e}` any array or number,
-    /// `{f}` floats, `{b}` a block.
+    /// `{f}` floats, `{b}` a block, `{s}` smooth statements.
     fn expand(&mut self, template: &str, depth: usize) -> String {
         let Some((before, (hole, after))) =
             template.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
@@ -34,6 +34,7 @@ impl Generator {
             "v" => self.vector(depth),
             "f" => self.arithmetic(depth),
             "e" => self.expression(depth),
+            "s" => self.smooth_statements(depth),
             _ => self.block(depth),
         };
         format!("{before}{filling}{}", self.expand(after, depth))
@@ -215,6 +216,42 @@ impl Generator {
             _ => self.pick(&simple),
         };
         self.expand(&template, 2).replace("[ ", "{ ").replace(" ]", " }")
+    }
+
+    /// A loop on the f64[3] `a` and `w` and the f64 `b`, whose values stay small. `n` is an integer array.
+    pub fn smooth_loop(&mut self, depth: usize) -> String {
+        self.loops += 1;
+        let counter = format!("i{}", self.loops);
+        let form = self.pick(&[
+            "for @ in range(11) [ {s} ]",
+            "for @ in range(n) [ {s} ]",
+            "for @ in range(40) [ if @ > n + b [ break ]; {s} ]",
+            "for @ in range(9) [ {s}; if a[@ % 3] > 0.4 [ continue ]; b = cos(b + a[0]) ]",
+            "@ = 0; while @ < n + 3 * b [ @ += 1; {s} ]",
+            "(a, b), ys = scan((c, row) => [ a, b = c; @ = 1; a += row; {s}; ((a, b), a * b) ], (a, b), outer(sin(f64(arange(10))), w), reverse=true); a += ys[3]",
+        ]);
+        self.counters.push(counter.clone());
+        let text = self.expand(&form.replace('@', &counter), depth);
+        self.counters.pop();
+        text.replace("[ ", "{ ").replace(" ]", " }")
+    }
+
+    fn smooth_statements(&mut self, depth: usize) -> String {
+        let forms = [
+            "a = a + 0.2 * sin(a * w + b)",
+            "b = 0.9 * b + 0.1 * cos(dot(a, w))",
+            "a[@ % 3] = tanh(a[(@ + 1) % 3] + b * w[0])",
+            "a = a + 0.1 * sin(a * normal(3, dtype=f64))",
+            "if a[0] > a[1] [ a = roll(a, 1) * cos(b) ] else [ b = sin(b + a[2]) ]",
+            "a = checkpoint(v => v + 0.1 * cos(v * b * uniform(dtype=f64)))(a)",
+            "a = own_sin(a + 0.1 * w)",
+        ];
+        let counter = self.counters[self.counters.len() - 1].clone();
+        let mut statements: Vec<String> = (0..2).map(|_| self.pick(&forms).replace('@', &counter)).collect();
+        if depth > 0 {
+            statements.push(self.smooth_loop(depth - 1));
+        }
+        statements.join("; ")
     }
 
     pub fn block(&mut self, depth: usize) -> String {
