@@ -108,7 +108,7 @@ macro_rules! case_files {
         }
     };
 }
-case_files!(values errors jit control memory text_columns transforms commands habits rounding direct tables showing pictures modules text);
+case_files!(values errors jit control memory text_columns transforms commands habits reverse nan rounding direct tables showing pictures modules text);
 
 #[test]
 fn the_docs_show_what_happens() {

@@ -13,12 +13,16 @@ pub(crate) struct Position {
     span: Span,
     /// The functions that are under way, outermost first, and where each was called.
     calls: Vec<(Rc<Function>, Span)>,
+    /// The loops that are under way with a known turn: how many calls each is inside, its header, and the turn.
+    turns: Vec<(usize, Span, usize)>,
 }
 
 /// Where an operation was traced.
 #[derive(Clone)]
 pub(crate) struct Place {
     pub at: Location,
+    /// The header of each loop around it, outermost first, and its turn.
+    pub turns: Vec<(Location, usize)>,
 }
 
 pub(crate) fn function_name(code: &Function) -> String {
@@ -31,7 +35,7 @@ fn is_library(code: &Function) -> bool {
 
 impl Default for Position {
     fn default() -> Position {
-        Position { source: Source::cell(0, ""), span: Span::default(), calls: Vec::new() }
+        Position { source: Source::cell(0, ""), span: Span::default(), calls: Vec::new(), turns: Vec::new() }
     }
 }
 
@@ -65,6 +69,15 @@ impl Position {
 
     pub fn leave_all(&mut self) {
         self.calls.clear();
+        self.turns.clear();
+    }
+
+    pub fn enter_turn(&mut self, header: Span, number: usize) {
+        self.turns.push((self.calls.len(), header, number));
+    }
+
+    pub fn leave_turn(&mut self) {
+        self.turns.pop();
     }
 
     /// The length of `call_chain`.
@@ -93,7 +106,8 @@ impl Position {
     }
 
     pub fn place(&self) -> Place {
-        Place { at: self.location(self.span) }
+        let turn = |&(calls, header, number): &(usize, Span, usize)| (self.location_within(calls, header), number);
+        Place { at: self.location(self.span), turns: self.turns.iter().map(turn).collect() }
     }
 
     /// The calls of the user's functions that are under way, innermost first.

@@ -50,7 +50,7 @@ impl Ledger {
         self.cell.set(cell);
     }
 
-    pub(crate) fn cell(&self) -> usize {
+    pub fn cell(&self) -> usize {
         self.cell.get()
     }
 

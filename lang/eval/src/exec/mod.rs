@@ -5,12 +5,14 @@ mod devices;
 mod direct;
 mod history;
 mod memory;
+mod nan;
 mod need;
 mod program;
 mod sites;
 mod statement;
 
 pub(crate) use history::History;
+pub(crate) use nan::{Cause, Finding};
 pub(crate) use program::{Label, Parameter, Program, Ran};
 pub(crate) use sites::{Site, Sites};
 pub(crate) use statement::{Statement, StatementArguments, Way};
@@ -54,6 +56,8 @@ pub(crate) struct Executor {
     statements: StatementCache,
     compiles_all: bool,
     checkpoint_room: Option<usize>,
+    /// While `:nan` runs.
+    search: Option<nan::Search>,
 
     /// Those of the running cell.
     compiles: Vec<Compile>,
@@ -90,6 +94,7 @@ impl Executor {
             statements: StatementCache::default(),
             compiles_all: !options.direct,
             checkpoint_room: options.checkpoint_room,
+            search: None,
             compiles: Vec::new(),
             flops: 0.0,
         }
@@ -97,6 +102,7 @@ impl Executor {
 
     pub fn begin_cell(&mut self, number: usize) {
         self.is_muted = false;
+        self.search = None;
         self.compiles.clear();
         self.runtime.ledger().set_cell(number);
         let mut shown = self.monitor.state();

@@ -44,7 +44,7 @@ impl Program {
         let results = self.output_bytes.saturating_sub(arguments.iter().filter_map(reused_bytes).sum());
         let scratch = executable.scratch_bytes().saturating_add(self.workspace_bytes);
         let hungry = self.largest_stacks.filter(|stacks| stacks.bytes() > scratch / 4 && stacks.bytes() > results);
-        Need { results, scratch, hungry_loop: hungry.and_then(|stacks| Some((stacks, sites.loop_at(stacks.site)?))) }
+        Need { results, scratch, hungry_loop: hungry.and_then(|stacks| Some((stacks, &sites.loop_at(stacks.site)?.0))) }
     }
 }
 

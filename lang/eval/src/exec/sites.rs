@@ -21,8 +21,8 @@ pub(crate) enum Site {
 #[derive(Default)]
 pub(crate) struct Sites {
     list: Vec<Rc<Site>>,
-    /// The headers of loops, which are numbered apart since no module names them.
-    loops: Vec<Location>,
+    /// The header and the first turn of each loop. They are numbered apart, since no module names them.
+    loops: Vec<(Location, usize)>,
     /// The error that the first `print` becomes on a device that cannot print.
     pub first_print: Option<Box<Diagnostic>>,
 }
@@ -58,12 +58,12 @@ impl Sites {
         })
     }
 
-    pub fn add_loop(&mut self, at: Location) -> usize {
+    pub fn add_loop(&mut self, at: (Location, usize)) -> usize {
         self.loops.push(at);
         self.loops.len() - 1
     }
 
-    pub(super) fn loop_at(&self, number: usize) -> Option<&Location> {
+    pub(super) fn loop_at(&self, number: usize) -> Option<&(Location, usize)> {
         self.loops.get(number)
     }
 

@@ -73,6 +73,9 @@ impl Executor {
                 *argument = if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
             }
         }
+        if self.is_searching() {
+            return self.run_searching(&statement, arguments, sites);
+        }
         let way = self.way_for(statement, sites, spare)?;
         self.run_way(&way, arguments, sites, consumes)
     }

@@ -10,7 +10,7 @@ use anvl_dtype::DType;
 use anvl_syntax::Symbol;
 
 /// Both tables are indexed by symbol.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Globals {
     values: Vec<Value>,
     prelude: Vec<Value>,

@@ -53,20 +53,28 @@ impl Interp {
         end_turn(self)?;
         // A local variable's assignment is no graph of its own, unless the turn ends with it.
         let statements = repetition.body.statements.len();
-        let replays = self.locals.is_top_level() || (statements == 1 && !is_fused);
+        let replays = (self.locals.is_top_level() || (statements == 1 && !is_fused)) && !self.executor().is_searching();
         let mut recordings: Vec<Option<Recording>> = (0..if replays { statements } else { 0 }).map(|_| None).collect();
         for number in 0..count {
             self.executor().poll().map_err(|stop| self.locate(stop, repetition.span))?;
             if has_bar {
                 self.executor().monitor().host_loop.advance_to(number as u64);
             }
-            match self.host_turn(repetition, turns, number, &mut recordings) {
+            match self.in_turn(repetition, number, |this| this.host_turn(repetition, turns, number, &mut recordings)) {
                 Ok(()) | Err(Exit::Continue) => end_turn(self)?,
                 Err(Exit::Break) => break,
                 Err(other) => return Err(other),
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn in_turn<T>(&mut self, repetition: &Loop, number: usize, run: impl FnOnce(&mut Interp) -> T) -> T {
+        self.tracer.position_mut().enter_turn(repetition.span, number);
+        let outcome = run(self);
+        self.tracer.position_mut().leave_turn();
+        outcome
     }
 
     fn host_turn(

@@ -111,7 +111,7 @@ impl Interp {
                     if ended {
                         break;
                     }
-                    this.one_turn(repetition, turns, &number.into())?;
+                    this.in_turn(repetition, number, |this| this.one_turn(repetition, turns, &number.into()))?;
                     number += 1;
                 }
                 Ok(Value::None)
@@ -149,7 +149,7 @@ impl Interp {
             self.tracer.shrink_to(size);
             let entry = self.break_unless(&goes_on)?;
             self.resume(entry)?;
-            self.one_turn(repetition, turns, &peeled.into())?;
+            self.in_turn(repetition, peeled, |this| this.one_turn(repetition, turns, &peeled.into()))?;
         }
         Ok(Value::None)
     }
@@ -256,7 +256,7 @@ impl Interp {
                 )?,
                 None => Value::Unset,
             });
-            let body = LoopBody { frame: frame.clone(), number, inputs, carry: carry.to_vec(), ends };
+            let body = LoopBody { frame: frame.clone(), peeled, number, inputs, carry: carry.to_vec(), ends };
             Ok(Trial { body, goes_on: this.tracer.takes(&path, Way::On)?, path })
         })
     }

@@ -123,7 +123,7 @@ pub(super) fn on_leaves(tracer: &mut Tracer, rule: &Rule, values: &[Value], rang
     let dtype = computing_dtype(tracer, rule.name, rule.domain, values)?;
     let widened = |value: &Value| Some(Scalar::from_bits(value.scalar()?.to_bits(dtype), dtype));
     if let Some(numbers) = values.iter().map(widened).collect::<Option<SmallVec<[Scalar; 3]>>>() {
-        return Ok((rule.host)(&numbers)?);
+        return Ok(tracer.noted((rule.host)(&numbers)?, &numbers));
     }
     broadcasting(tracer, values, range, |op| {
         let terms = values.iter().map(|value| op.term(value, dtype)).collect::<Result<SmallVec<[Term; 3]>>>()?;

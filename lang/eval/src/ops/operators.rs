@@ -53,7 +53,7 @@ pub(crate) fn binary(tracer: &mut Tracer, op: BinaryOp, a: &Value, b: &Value) ->
     match (a, b) {
         (Value::Int(a), Value::Int(b)) if op != MatMul => Ok(numbers::integers(op, *a, *b)?),
         (Value::Float(a), Value::Float(b)) if !matches!(op, MatMul | BitAnd | BitOr | Shl | Shr) => {
-            Ok(numbers::floats(op, *a, *b))
+            Ok(tracer.noted(numbers::floats(op, *a, *b), &[Scalar::Float(*a), Scalar::Float(*b)]))
         }
         _ => general_binary(tracer, op, a, b),
     }

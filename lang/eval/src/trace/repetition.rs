@@ -13,6 +13,8 @@ use std::slice::from_ref;
 /// A traced turn.
 pub(crate) struct LoopBody {
     pub frame: Rc<Frame>,
+    /// The turns that were traced as straight code before the loop.
+    pub peeled: usize,
     /// Its inputs: the turn's number, and the leaves of the carry.
     pub number: Var,
     pub inputs: Vec<Var>,
@@ -40,7 +42,7 @@ impl Tracer {
         exit: Option<LoopExit>,
         origins: Origins,
     ) -> Result<Vec<Value>> {
-        let LoopBody { frame, number, mut inputs, carry, ends } = body;
+        let LoopBody { frame, peeled, number, mut inputs, carry, ends } = body;
         let mut leaves: Vec<Leaf> = carry.iter().flat_map(Skeleton::leaves).collect();
         let [mut firsts, mut lasts] = [starts, &ends].map(|values| {
             let mut leaves = Vec::new();
@@ -77,7 +79,7 @@ impl Tracer {
             stacks: Vec::new(),
         };
         let capacity = count.and_then(|count| self.capacity(count));
-        let site = Some(self.loop_site());
+        let site = Some(self.loop_site(peeled));
         let results = args.repeat(graph, &Loop { exits, endless: count.is_none(), site, ..Loop::plain(capacity) });
 
         // The first result is the number of turns that ran.

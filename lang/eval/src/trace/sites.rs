@@ -6,7 +6,7 @@ use crate::fault::Fault;
 use crate::stop::Result;
 use crate::value::{Skeleton, Value};
 use crate::{Diagnostic, Kind};
-use anvl_dtype::{DType, Type};
+use anvl_dtype::{DType, Scalar, Type};
 use anvl_ir::Term;
 use anvl_ir::ops::{Check, Report};
 
@@ -19,13 +19,25 @@ impl Tracer {
         Check(self.assembly.sites.add(Site::Check(error, Box::new(describe))))
     }
 
+    /// The `result` of work on known numbers, which `:nan` is told of if it is not finite.
+    #[inline]
+    pub fn noted(&mut self, result: Value, operands: &[Scalar]) -> Value {
+        if let Value::Float(number) = result
+            && !number.is_finite()
+            && self.executor.is_searching()
+        {
+            self.executor.note_number(number, operands, self.position.place());
+        }
+        result
+    }
+
     pub fn sites(&mut self) -> &mut Sites {
         &mut self.assembly.sites
     }
 
     /// For the loop that the position is at.
-    pub fn loop_site(&mut self) -> usize {
-        self.assembly.sites.add_loop(self.position.location(self.position.span()))
+    pub fn loop_site(&mut self, first_turn: usize) -> usize {
+        self.assembly.sites.add_loop((self.position.location(self.position.span()), first_turn))
     }
 
     /// Raises `error` at run time unless the bool `holds`.

@@ -125,7 +125,7 @@ impl Tracer {
     /// For the nodes that are appended now. Only those that something may be said of later get a place.
     #[inline]
     pub(super) fn tag(&self) -> Tag {
-        match self.tracing.around.is_any {
+        match self.tracing.around.is_any || self.executor.is_searching() {
             true => Tag::at(self.position.place()),
             false => Tag::default(),
         }

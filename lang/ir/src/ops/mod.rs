@@ -14,6 +14,7 @@ mod layout;
 mod locate;
 mod matmul;
 mod portable_lu;
+mod reach;
 mod reduce;
 mod replay;
 mod select;

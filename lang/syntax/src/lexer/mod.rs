@@ -4,7 +4,7 @@ use crate::ast::BinaryOp;
 use crate::{KEYWORDS, Span, Symbol, SyntaxError, Token, TokenKind};
 
 const MARKS: [&str; 15] = ["...", "=>", "->", "(", ")", "[", "]", "{", "}", ",", ";", ":", ".", "~", "?"];
-const EXPRESSION_COMMANDS: [&str; 3] = ["type", "hlo", "time"];
+const EXPRESSION_COMMANDS: [&str; 4] = ["type", "hlo", "time", "nan"];
 
 pub fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'

@@ -163,7 +163,7 @@ impl Interp {
     }
 
     fn dispatch(&mut self, function: &Value, arguments: Arguments) -> Result<Value> {
-        if self.tracer.is_tracing() || !self.compiles_jit {
+        if self.tracer.is_tracing() || !self.compiles_jit || self.executor().is_searching() {
             self.run_as_written(function, arguments)
         } else {
             self.run_compiled(function, arguments)

@@ -74,7 +74,7 @@ impl Interp {
         let stacked =
             |entry: &Leaf| Leaf::Array(Type::new(entry.ty().dtype, &[&[length], &entry.ty().shape[..]].concat()));
         let leaves: Vec<Leaf> = carried.iter().cloned().chain(collected.leaves().iter().map(stacked)).collect();
-        let site = Some(self.tracer.loop_site());
+        let site = Some(self.tracer.loop_site(0));
         let values = self.tracer.append(&[firsts, stacks].concat(), &traced.captured, &leaves, |builder, given| {
             let (carry, rest) = given.split_at(carried.len());
             let (stacks, constants) = rest.split_at(entry_types.len());

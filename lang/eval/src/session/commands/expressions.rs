@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 const TIMING_BUDGET: Duration = Duration::from_millis(500);
 const MAX_RUNS: usize = 100_000;
 
-fn expression(command: &Command) -> Result<&Expr> {
+pub(super) fn expression(command: &Command) -> Result<&Expr> {
     Ok(command.expr.as_ref().ok_or_else(|| misuse(command))?)
 }
 

@@ -5,6 +5,7 @@ mod expressions;
 mod help;
 mod listings;
 mod memory;
+mod nan;
 mod rust;
 
 pub(super) use help::help_on;
@@ -72,6 +73,12 @@ pub(super) const COMMANDS: &[Definition] = &[
         about: "Compile time and run time, over repeated runs.",
         words: &[],
         run: expressions::time,
+    },
+    Definition {
+        usage: ":nan EXPR",
+        about: "The first operation whose NaN or infinity reaches an expression's value.",
+        words: &[],
+        run: nan::run,
     },
     Definition {
         usage: ":tables on|off|changes",
