@@ -7,7 +7,7 @@ import sys
 
 from harness import Row
 
-SECTIONS = ("everyday", "overheads", "kernels", "loops", "tables", "growth")
+SECTIONS = ("everyday", "overheads", "kernels", "loops", "gradients", "tables", "growth")
 
 
 def quantity(value: float | None, unit: str) -> str:
