@@ -104,7 +104,7 @@ def rows(only: str) -> Iterator[Row]:
             (f"adaptive Runge-Kutta, {form}", SOLVER.replace("HEADER", header), partial(solver, most=most), rates, 20)
             for form, header, most in [
                 ("at most 4,000 steps", "for step in range(4000)", 4000),
-                ("at most 100,000 steps", "for step in range(100000)", 100_000),
+                ("at most 10,000 steps", "for step in range(10000)", 10_000),
                 ("`while`, JAX at most 4,000", "while true", 4000),
             ]
         ),

@@ -80,7 +80,7 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
     (&[&[2, 3], &[3]], |_, x| {
         vec![x[0].gt(x[1]).select(x[0] * x[1], x[1].sin()), x[0].transpose(&[1, 0]).reshape(&[6]), x[0].reverse(&[1])]
     }),
-    (&[&[160, 13]], |g, x| [(0, 1), (1, 12), (1, 6)].map(|(axis, by)| g.apply(Roll { axis, by }, x)).into()),
+    (&[&[23, 33, 3]], |g, x| [(0, 1), (1, 32), (2, 2)].map(|(axis, by)| g.apply(Roll { axis, by }, x)).into()),
     (&[&[5], &[2]], |_, x| vec![x[0].stride(0, 1, 2, 2), x[0].pad(0, 1, 2), Term::concatenate(x, 0)]),
     (&[&[4, 2], &[3, 2]], |g, x| {
         let (at, moving) = (indices(g, &[2, 0, 2]), (x[1].sum(&[0, 1]) * 10).convert(DType::I64) % 3);

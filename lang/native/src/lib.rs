@@ -11,6 +11,7 @@ mod linalg;
 pub mod math;
 mod order;
 mod real;
+mod roll;
 mod softmax;
 mod transpose;
 mod workspace;
@@ -52,6 +53,7 @@ pub fn run(kernel: Kernel, inputs: &[Input], outputs: &mut [Output]) -> Result<(
         Kernel::Copy => buffers::copy(inputs, outputs),
         Kernel::Compress => compress::compress(inputs, outputs),
         Kernel::Transpose => transpose::transpose(inputs, outputs),
+        Kernel::Roll => roll::roll(inputs, outputs),
         Kernel::Each(function) => math::each(inputs, outputs, function),
         Kernel::Softmax { logarithm } => softmax::softmax(inputs, outputs, logarithm),
         Kernel::Sort => order::sort(inputs, outputs),

@@ -51,6 +51,7 @@ pub enum Kernel {
     Copy,
     Compress,
     Transpose,
+    Roll,
     /// A function of each element.
     Each(Function),
     Softmax {

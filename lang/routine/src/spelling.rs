@@ -40,6 +40,7 @@ kernel_names! {
     b"copy" => Copy,
     b"compress" => Compress,
     b"transpose" => Transpose,
+    b"roll" => Roll,
     b"sort" => Sort,
     b"argsort" => Argsort,
     b"top_k" => TopK,

@@ -4,6 +4,8 @@ use crate::ops::Loop;
 
 /// A loop that exits may use little of its stacks, so it gets no larger ones than this.
 const MOST_IF_IT_EXITS: usize = 1 << 20;
+/// Blocks are no larger while there are slots enough, so that their stacks stay in the processor's cache.
+const CACHED: usize = 8 << 20;
 /// With fewer, the time to recompute would grow nearly with the square of the turns.
 const FEWEST_SLOTS: usize = 8;
 
@@ -84,7 +86,7 @@ impl Plan {
             return Plan { block: block.min(longest), slots: slots.min(most_slots), is_complete: false };
         };
         // The sum of `block * turn` and `turns / block * snapshot` is least where they are equal.
-        let balanced = (turns.saturating_mul(snapshot) / turn).isqrt();
+        let balanced = (turns.saturating_mul(snapshot) / turn).isqrt().min(CACHED / turn);
         let block = balanced.max(turns.div_ceil(most_slots)).min(turns).min(longest).max(1);
         let blocks = turns.div_ceil(block);
         Plan { block, slots: blocks.min(most_slots), is_complete: blocks <= most_slots }

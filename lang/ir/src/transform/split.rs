@@ -3,8 +3,8 @@
 
 use super::replay::{drawing_from, silenced};
 use super::{Room, chosen, drop_unused_inputs, interleaved, inverted, prune, widen};
-use crate::ops::{Backward, Call, Cond, Op, Pullback, Rules};
-use crate::{Builder, Graph, Term, Var};
+use crate::ops::{Backward, Binary, Call, Cond, Op, Pullback, Rules};
+use crate::{Builder, Graph, Node, Term, Var};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -65,6 +65,7 @@ pub(super) struct Splitter<'g> {
     pub known: &'g Builder,
     pub linear: &'g Builder,
     pub room: Room,
+    pub is_in_loop: bool,
     /// Each as an output-to-be of the known graph and an input of the linear one.
     pub residuals: Vec<(Term<'g>, Term<'g>)>,
     restored: FxHashMap<Var, Term<'g>>,
@@ -72,7 +73,7 @@ pub(super) struct Splitter<'g> {
 
 impl<'g> Splitter<'g> {
     pub fn new(known: &'g Builder, linear: &'g Builder, room: Room) -> Splitter<'g> {
-        Splitter { known, linear, room, residuals: Vec::new(), restored: FxHashMap::default() }
+        Splitter { known, linear, room, is_in_loop: false, residuals: Vec::new(), restored: FxHashMap::default() }
     }
 
     pub fn inputs(&self, graph: &Graph, is_linear: &[bool]) -> Vec<Side<'g>> {
@@ -81,6 +82,17 @@ impl<'g> Splitter<'g> {
             false => Side::Known(self.known.input(ty.clone())),
         };
         graph.input_types().zip(is_linear).map(input).collect()
+    }
+
+    /// What costs nothing to make again is not saved. Nor, in a loop, is one step of arithmetic on what is saved anyway:
+    /// that takes less time than a trip through a stack.
+    fn is_made_again(&self, node: &Node) -> bool {
+        let is_saved = |&var: &Var| self.restored.contains_key(&var) || self.known.term(var).uniform().is_some();
+        match node.op {
+            Op::Constant(_) | Op::Iota(_) | Op::Broadcast(_) => true,
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) => self.is_in_loop && node.args.iter().all(is_saved),
+            _ => false,
+        }
     }
 
     /// The value in the linear graph.
@@ -92,9 +104,7 @@ impl<'g> Splitter<'g> {
         if let Some(&restored) = self.restored.get(&known.var) {
             return restored;
         }
-        // What costs nothing to make again is not saved.
-        let is_free = |op: &Op| matches!(op, Op::Constant(_) | Op::Iota(_) | Op::Broadcast(_));
-        let producer = self.known.graph().producer(known.var).filter(|node| is_free(&node.op)).cloned();
+        let producer = self.known.graph().producer(known.var).filter(|node| self.is_made_again(node)).cloned();
         let restored = if let Some(node) = producer {
             let args: Vec<Term> = node.args.iter().map(|&var| self.linear(Side::Known(self.known.term(var)))).collect();
             self.linear.apply(node.op, &args)
@@ -157,6 +167,7 @@ impl<'g> Splitter<'g> {
         let builders = [(); 2].map(|()| (Builder::new(), Builder::new()));
         let mut halves = [0, 1].map(|side| {
             let mut splitter = Splitter::new(&builders[side].0, &builders[side].1, self.room);
+            splitter.is_in_loop = self.is_in_loop;
             let inputs = splitter.inputs(&cond.branches[side], &marks);
             let outputs = splitter.run(&cond.branches[side], &inputs);
             (splitter, inputs, outputs)

@@ -55,6 +55,7 @@ impl<'g> Splitter<'g> {
         loop {
             let (known_body, linear_body) = (Builder::new(), Builder::new());
             let mut inner = Splitter::new(&known_body, &linear_body, self.room.inside());
+            inner.is_in_loop = true;
             let inputs = inner.inputs(&repetition.body, &marks.to_vec());
             let outputs = inner.run(&repetition.body, &inputs);
             if widen(&mut marks.carry, linearity(&outputs)) {

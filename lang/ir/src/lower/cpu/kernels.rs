@@ -1,7 +1,7 @@
 //! Primitives that XLA can do, but a native kernel does more accurately, or faster once they are large.
 
 use crate::lower::{Ssa, Writer};
-use crate::ops::{Conv, MatMul, NativeConv, Softmax, Unary};
+use crate::ops::{Conv, MatMul, NativeConv, Roll, Softmax, Unary};
 use anvl_dtype::{DType, Type};
 use anvl_routine::{Function, Kernel};
 use std::slice::from_ref;
@@ -66,6 +66,17 @@ pub(crate) fn transpose(writer: &mut Writer, order: &[usize], x: &Ssa, result: &
     let stack = writer.compose(from_ref(x), |_, x| vec![x[0].reshape(&[batch, rows, columns])]);
     let swapped = writer.kernel(Kernel::Transpose, &stack, &[Type::new(x.ty.dtype, &[batch, columns, rows])]);
     Some(writer.compose(&swapped, |_, y| vec![y[0].reshape(&result.shape)]))
+}
+
+/// XLA copies the two parts before it joins them, or does not vectorise the loop that reads them.
+pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> Option<Vec<Ssa>> {
+    const WORTH_A_CALL: usize = 2048;
+    const SHORTEST_ROW: usize = 32;
+    let (row, entry): (usize, usize) = (x.ty.shape[axis..].iter().product(), x.ty.shape[axis + 1..].iter().product());
+    (writer.has_native_kernels() && x.ty.count() >= WORTH_A_CALL && row >= SHORTEST_ROW).then(|| {
+        let lengths = [row, by * entry].map(|length| writer.splat(&Type::scalar(DType::U64), length as u64));
+        writer.kernel(Kernel::Roll, &[from_ref(x), &lengths].concat(), from_ref(&x.ty))
+    })
 }
 
 /// XLA is as fast for one large f32 product or a matrix with a vector, and several times slower for the rest.

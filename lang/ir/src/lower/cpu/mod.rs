@@ -7,13 +7,11 @@ mod formulas;
 mod kernels;
 mod reduce;
 
-pub(crate) use kernels::{convolution, matmul, softmax, transpose};
+pub(crate) use kernels::{convolution, matmul, roll, softmax, transpose};
 pub(crate) use reduce::reduce;
 
 use super::{Ssa, Writer};
-use crate::Term;
-use crate::ops::{Binary, Roll, Unary};
-use std::slice::from_ref;
+use crate::ops::{Binary, Unary};
 
 pub(crate) fn unary(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
     if !writer.has_native_kernels() {
@@ -29,23 +27,6 @@ pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Ve
         Binary::Polygamma => Some(kernels::polygamma(writer, args)),
         _ => None,
     }
-}
-
-/// XLA does not vectorise a loop that reads a concatenation. So the array is stored once with a rim of the entries
-/// from its other end, and the rolls of a stencil, in both directions, are plain slices of that.
-pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> Option<Vec<Ssa>> {
-    const WORTH_STORING: usize = 2048;
-    let length = x.ty.shape[axis];
-    let rim = by.min(length - by);
-    if !writer.has_native_kernels() || x.ty.count() < WORTH_STORING || rim > length / 4 {
-        return None;
-    }
-    let x = writer.barrier(from_ref(x));
-    let rimmed = writer.compose(&x, |_, x| {
-        vec![Term::concatenate(&[x[0].slice(axis, length - rim..length), x[0], x[0].slice(axis, 0..rim)], axis)]
-    });
-    let (stored, start) = (writer.barrier(&rimmed), if by == rim { 0 } else { 2 * rim });
-    Some(writer.compose(&stored, |_, x| vec![x[0].slice(axis, start..start + length)]))
 }
 
 pub(super) const SETTINGS: &[(&str, &str)] = &[
