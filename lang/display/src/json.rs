@@ -47,6 +47,7 @@ fn number(number: Scalar) -> Value {
         Scalar::Big(whole) => whole.into(),
         Scalar::Float(real) if real.is_finite() => real.into(),
         Scalar::Float(real) => real.to_string().to_lowercase().into(),
+        Scalar::Complex(re, im) => [re, im].into_iter().map(|part| self::number(part.into())).collect(),
     }
 }
 

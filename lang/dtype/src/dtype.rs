@@ -15,6 +15,8 @@ pub enum DType {
     BF16,
     F32,
     F64,
+    C64,
+    C128,
 }
 
 /// Ordered as promotion orders them.
@@ -23,12 +25,13 @@ pub enum Kind {
     Bool,
     Int,
     Float,
+    Complex,
 }
 
 use DType::*;
 
 impl DType {
-    pub const ALL: [DType; 13] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64];
+    pub const ALL: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -45,6 +48,8 @@ impl DType {
             BF16 => "bf16",
             F32 => "f32",
             F64 => "f64",
+            C64 => "c64",
+            C128 => "c128",
         }
     }
 
@@ -64,7 +69,8 @@ impl DType {
             Bool | I8 | U8 => 1,
             I16 | U16 | F16 | BF16 => 2,
             I32 | U32 | F32 => 4,
-            I64 | U64 | F64 => 8,
+            I64 | U64 | F64 | C64 => 8,
+            C128 => 16,
         }
     }
 
@@ -73,11 +79,35 @@ impl DType {
             Bool => Kind::Bool,
             I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => Kind::Int,
             F16 | BF16 | F32 | F64 => Kind::Float,
+            C64 | C128 => Kind::Complex,
         }
     }
 
     pub fn is_float(self) -> bool {
         self.kind() == Kind::Float
+    }
+
+    pub fn is_complex(self) -> bool {
+        matches!(self, C64 | C128)
+    }
+
+    /// Float or complex.
+    pub fn is_inexact(self) -> bool {
+        self.kind() >= Kind::Float
+    }
+
+    /// That of the parts of a complex type. Any other is its own.
+    pub fn real(self) -> DType {
+        match self {
+            C64 => F32,
+            C128 => F64,
+            _ => self,
+        }
+    }
+
+    /// The complex type that holds a float or complex one.
+    pub fn complex(self) -> DType {
+        if self.real() == F64 { C128 } else { C64 }
     }
 
     pub fn is_int(self) -> bool {
@@ -87,7 +117,7 @@ impl DType {
     pub fn is_signed_int(self) -> bool {
         match self {
             I8 | I16 | I32 | I64 => true,
-            Bool | U8 | U16 | U32 | U64 | F16 | BF16 | F32 | F64 => false,
+            Bool | U8 | U16 | U32 | U64 | F16 | BF16 | F32 | F64 | C64 | C128 => false,
         }
     }
 
@@ -101,11 +131,11 @@ impl DType {
 
     /// The least and greatest value of a bool or integer type. A float type gives those of the signed type of its size.
     pub fn int_range(self) -> (i128, i128) {
-        let bits = 8 * self.size();
+        let bits = 8 * self.real().size();
         match self {
             Bool => (0, 1),
             U8 | U16 | U32 | U64 => (0, (1 << bits) - 1),
-            I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64 => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
+            I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64 | C64 | C128 => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
         }
     }
 
@@ -114,8 +144,8 @@ impl DType {
         match self {
             F16 => 65520.0,
             BF16 => 2f64.powi(128) - 2f64.powi(119),
-            F32 => 2f64.powi(128) - 2f64.powi(103),
-            F64 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => f64::INFINITY,
+            F32 | C64 => 2f64.powi(128) - 2f64.powi(103),
+            F64 | C128 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => f64::INFINITY,
         }
     }
 
@@ -124,8 +154,8 @@ impl DType {
         match self {
             F16 => 2f64.powi(-10),
             BF16 => 2f64.powi(-7),
-            F32 => f32::EPSILON.into(),
-            F64 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => f64::EPSILON,
+            F32 | C64 => f32::EPSILON.into(),
+            F64 | C128 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => f64::EPSILON,
         }
     }
 
@@ -134,12 +164,15 @@ impl DType {
         if self == other {
             return Some(self);
         }
+        if self.is_complex() || other.is_complex() {
+            return Some(self.complex().max(other.complex()));
+        }
         if self.kind() != other.kind() {
             return Some(if self.kind() > other.kind() { self } else { other });
         }
         let wider = if self.size() >= other.size() { self } else { other };
         match self.kind() {
-            Kind::Bool => Some(Bool),
+            Kind::Bool | Kind::Complex => Some(wider),
             Kind::Float => Some(if self.size() == other.size() { F32 } else { wider }),
             Kind::Int if self.is_signed_int() == other.is_signed_int() => Some(wider),
             Kind::Int => {

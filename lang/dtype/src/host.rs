@@ -87,7 +87,7 @@ impl HostArray {
         let dtype = ty.dtype;
         let mut array = HostArray::zeroed(ty);
         for (slot, item) in array.bytes.chunks_exact_mut(dtype.size()).zip(items) {
-            slot.copy_from_slice(&item.to_bits(dtype).to_le_bytes()[..dtype.size()]);
+            item.write(slot, dtype);
         }
         array
     }

@@ -9,6 +9,8 @@ pub enum Scalar {
     /// Only for values above `i64::MAX`.
     Big(u64),
     Float(f64),
+    /// The real and the imaginary part.
+    Complex(f64, f64),
 }
 
 impl Scalar {
@@ -21,15 +23,22 @@ impl Scalar {
             Scalar::Bool(_) => Kind::Bool,
             Scalar::Int(_) | Scalar::Big(_) => Kind::Int,
             Scalar::Float(_) => Kind::Float,
+            Scalar::Complex(..) => Kind::Complex,
         }
     }
 
+    /// Real and imaginary.
+    pub fn parts(self) -> [f64; 2] {
+        if let Scalar::Complex(re, im) = self { [re, im] } else { [self.as_f64(), 0.0] }
+    }
+
+    /// Of a complex number, the real part.
     pub fn as_f64(self) -> f64 {
         match self {
             Scalar::Bool(b) => f64::from(b),
             Scalar::Int(i) => i as f64,
             Scalar::Big(u) => u as f64,
-            Scalar::Float(x) => x,
+            Scalar::Float(x) | Scalar::Complex(x, _) => x,
         }
     }
 
@@ -39,7 +48,7 @@ impl Scalar {
             Scalar::Bool(b) => b.into(),
             Scalar::Int(i) => i.into(),
             Scalar::Big(u) => u.into(),
-            Scalar::Float(x) => x as i128,
+            Scalar::Float(x) | Scalar::Complex(x, _) => x as i128,
         }
     }
 
@@ -48,29 +57,32 @@ impl Scalar {
         let x = self.as_f64();
         match dtype.kind() {
             Kind::Bool => true,
+            Kind::Complex => self.parts().into_iter().all(|part| Scalar::Float(part).fits(dtype.real())),
+            _ if self.kind() == Kind::Complex => false,
             Kind::Int => x.is_finite() && (dtype.int_range().0..=dtype.int_range().1).contains(&self.as_i128()),
             Kind::Float => !x.is_finite() || x.abs() < dtype.overflow_threshold(),
         }
     }
 
-    /// The bit pattern at `dtype`, converted as XLA would: integers wrap, floats truncate and saturate.
+    /// The bit pattern at a real `dtype`, converted as XLA would: integers wrap, floats truncate and saturate.
     pub fn to_bits(self, dtype: DType) -> u64 {
         match dtype {
-            DType::Bool => u64::from(self.as_f64() != 0.0),
+            DType::Bool => u64::from(self.parts() != [0.0; 2]),
             DType::F16 => f16::from_f64(self.as_f64()).to_bits().into(),
             DType::BF16 => bf16::from_f64(self.as_f64()).to_bits().into(),
             DType::F32 => match self {
                 // By way of f64 it would be rounded twice.
                 Scalar::Int(i) => (i as f32).to_bits().into(),
-                Scalar::Bool(_) | Scalar::Big(_) | Scalar::Float(_) => (self.as_f64() as f32).to_bits().into(),
+                _ => (self.as_f64() as f32).to_bits().into(),
             },
             DType::F64 => self.as_f64().to_bits(),
+            DType::C64 | DType::C128 => unreachable!("a complex number is two words"),
             DType::I8 | DType::I16 | DType::I32 | DType::I64 | DType::U8 | DType::U16 | DType::U32 | DType::U64 => {
                 let (least, greatest) = dtype.int_range();
                 let whole = self.as_i128();
                 let whole = match self.kind() {
                     Kind::Bool | Kind::Int => whole,
-                    Kind::Float => whole.clamp(least, greatest),
+                    Kind::Float | Kind::Complex => whole.clamp(least, greatest),
                 };
                 whole as u64 & (u64::MAX >> (64 - 8 * dtype.size()))
             }
@@ -78,7 +90,7 @@ impl Scalar {
     }
 
     pub fn from_bits(bits: u64, dtype: DType) -> Scalar {
-        let spare = 64 - 8 * dtype.size();
+        let spare = 64 - 8 * dtype.real().size();
         match dtype {
             DType::Bool => Scalar::Bool(bits != 0),
             DType::F16 => Scalar::Float(f16::from_bits(bits as u16).to_f64()),
@@ -87,14 +99,40 @@ impl Scalar {
             DType::F64 => Scalar::Float(f64::from_bits(bits)),
             DType::I8 | DType::I16 | DType::I32 | DType::I64 => Scalar::Int((bits << spare) as i64 >> spare),
             DType::U8 | DType::U16 | DType::U32 | DType::U64 => Scalar::from_u64(bits),
+            DType::C64 | DType::C128 => unreachable!("a complex number is two words"),
         }
     }
 
     /// Reads one little-endian element from the start of `bytes`.
     pub fn read(bytes: &[u8], dtype: DType) -> Scalar {
+        if dtype.is_complex() {
+            let [re, im] = [0, dtype.size() / 2].map(|start| Scalar::read(&bytes[start..], dtype.real()).as_f64());
+            return Scalar::Complex(re, im);
+        }
         let mut word = [0; 8];
         word[..dtype.size()].copy_from_slice(&bytes[..dtype.size()]);
         Scalar::from_bits(u64::from_le_bytes(word), dtype)
+    }
+
+    /// Writes it at the start of `bytes`.
+    #[inline]
+    pub fn write(self, bytes: &mut [u8], dtype: DType) {
+        let mut put = |start: usize, part: Scalar, dtype: DType| {
+            bytes[start..][..dtype.size()].copy_from_slice(&part.to_bits(dtype).to_le_bytes()[..dtype.size()]);
+        };
+        put(0, self, dtype.real());
+        if dtype.is_complex() {
+            put(dtype.size() / 2, self.parts()[1].into(), dtype.real());
+        }
+    }
+
+    /// As an array of `dtype` would hold it.
+    pub fn at(self, dtype: DType) -> Scalar {
+        if !dtype.is_complex() {
+            return Scalar::from_bits(self.to_bits(dtype), dtype);
+        }
+        let [re, im] = self.parts().map(|part| Scalar::Float(part).at(dtype.real()).as_f64());
+        Scalar::Complex(re, im)
     }
 }
 

@@ -35,6 +35,13 @@ impl Type {
         Type::new(dtype, &self.shape)
     }
 
+    /// As devices and kernels see it: a complex array is a real one with a last axis for the two parts.
+    pub fn packed(&self) -> Type {
+        let mut ty = self.with_dtype(self.dtype.real());
+        ty.shape.extend(self.dtype.is_complex().then_some(2));
+        ty
+    }
+
     pub fn rank(&self) -> usize {
         self.shape.len()
     }

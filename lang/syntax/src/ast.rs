@@ -103,6 +103,8 @@ pub enum ExprKind {
     Bool(bool),
     Int(i64),
     Float(f64),
+    /// `2j`.
+    Imaginary(f64),
     Str(Rc<str>),
     /// `f"…"`.
     Template(Vec<Piece>),

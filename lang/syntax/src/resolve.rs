@@ -171,7 +171,12 @@ impl Resolver {
 
     fn expr(&mut self, expr: &mut Expr) -> Resolved {
         match &mut expr.kind {
-            ExprKind::None | ExprKind::Bool(_) | ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Str(_) => Ok(()),
+            ExprKind::None
+            | ExprKind::Bool(_)
+            | ExprKind::Int(_)
+            | ExprKind::Float(_)
+            | ExprKind::Imaginary(_)
+            | ExprKind::Str(_) => Ok(()),
             ExprKind::Name(name) => {
                 self.read(name);
                 Ok(())

@@ -11,6 +11,7 @@ pub const KEYWORDS: [&str; 16] = [
 pub enum TokenKind {
     Int(u64),
     Float(f64),
+    Imaginary(f64),
     Str(Rc<str>),
     /// The `f"` and the `"` around the pieces of a template.
     TemplateStart,

@@ -7,9 +7,10 @@ use anvl_syntax::{TokenKind, tokens_so_far};
 fn style(kind: &TokenKind, text: &str, next: Option<&TokenKind>) -> Style {
     let keyword = AnsiColor::Magenta.on_default();
     match kind {
-        TokenKind::Int(_) | TokenKind::Float(_) | TokenKind::Keyword("true" | "false" | "none") => {
-            AnsiColor::Cyan.on_default()
-        }
+        TokenKind::Int(_)
+        | TokenKind::Float(_)
+        | TokenKind::Imaginary(_)
+        | TokenKind::Keyword("true" | "false" | "none") => AnsiColor::Cyan.on_default(),
         TokenKind::Keyword(_) => keyword,
         TokenKind::Str(_) | TokenKind::TemplateStart | TokenKind::TemplateEnd => AnsiColor::Green.on_default(),
         TokenKind::Comment => Style::new().dimmed(),

@@ -246,14 +246,18 @@ impl<'a> Lexer<'a> {
             self.digits();
         }
         let written = &self.text[start..self.at];
-        if !self.take_while(is_name_char).is_empty() {
+        let is_whole = self.at == whole_end;
+        let suffix = self.take_while(is_name_char);
+        let is_imaginary = matches!(suffix, "j" | "J");
+        if !suffix.is_empty() && !is_imaginary {
             let error = self.error(start, format!("`{}` is not a number", &self.text[start..self.at]));
             return Err(error.hint("a product needs `*`, and a dtype is asked for as in `f64(1)`"));
         }
-        if self.at == whole_end {
+        if is_whole && !is_imaginary {
             return self.integer(start, written, 10);
         }
         match written.replace('_', "").parse::<f64>() {
+            Ok(value) if value.is_finite() && is_imaginary => Ok(TokenKind::Imaginary(value)),
             Ok(value) if value.is_finite() => Ok(TokenKind::Float(value)),
             _ => Err(self.error(start, format!("`{written}` does not fit in f64")).hint("infinity is written `inf`")),
         }

@@ -243,6 +243,7 @@ impl Parser<'_> {
         let literal = match self.peek().clone() {
             TokenKind::Int(value) => ExprKind::Int(value.try_into().map_err(|_| too_large(start))?),
             TokenKind::Float(value) => ExprKind::Float(value),
+            TokenKind::Imaginary(value) => ExprKind::Imaginary(value),
             TokenKind::Str(text) => ExprKind::Str(text),
             TokenKind::Keyword(word @ ("true" | "false")) => ExprKind::Bool(word == "true"),
             TokenKind::Keyword("none") => ExprKind::None,
