@@ -225,7 +225,7 @@ impl Buffer {
     pub fn element(&self, position: usize) -> Result<Scalar> {
         assert!(position < self.ty().count());
         self.0.ledger.note_read();
-        let (dtype, mut bytes) = (self.ty().dtype, [0; 8]);
+        let (dtype, mut bytes) = (self.ty().dtype, [0; 16]);
         match &self.0.owner {
             Owner::Ours { .. } => return Ok(Scalar::read(&self.bytes()?[position * dtype.size()..], dtype)),
             Owner::Plugin(raw) => raw.read(position * dtype.size(), &mut bytes[..dtype.size()])?,

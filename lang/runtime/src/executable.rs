@@ -96,7 +96,7 @@ fn unpack(payload: &[u8]) -> Option<(ExecutableStats, &[u8])> {
 }
 
 fn check_outputs(module: &Module, executable: &RawExecutable) -> Result<()> {
-    let declared: Vec<Type> = module.outputs.iter().map(Output::ty).collect();
+    let declared: Vec<Type> = module.outputs.iter().map(|output| output.ty().packed()).collect();
     let given = executable.output_types();
     if declared == given {
         return Ok(());

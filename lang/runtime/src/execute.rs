@@ -138,12 +138,17 @@ impl Runtime {
         // The types are the executable's own, so that no read depends on `module` being the one that was loaded.
         let typed = results?.into_iter().zip(executable.raw.output_types());
         let outcome = |((raw, ty), output): ((RawBuffer, &Type), &Output)| match output {
+            Output::Array(complex) if complex.dtype.is_complex() && complex.packed() == *ty => {
+                Ok(Outcome::Array(Buffer::new(raw, complex.clone(), device, &self.ledger)))
+            }
             Output::Array(_) => Ok(Outcome::Array(Buffer::new(raw, ty.clone(), device, &self.ledger))),
-            Output::Number(_) if ty.rank() > 0 => Err(Error::Xla(format!("an output of {ty} is not a number"))),
-            Output::Number(_) => {
-                let mut bytes = [0; 8];
-                raw.read_whole(&mut bytes[..ty.dtype.size()])?;
-                Ok(Outcome::Number(Scalar::read(&bytes, ty.dtype)))
+            Output::Number(dtype) if Type::scalar(*dtype).packed() != *ty => {
+                Err(Error::Xla(format!("an output of {ty} is not a number")))
+            }
+            Output::Number(dtype) => {
+                let mut bytes = [0; 16];
+                raw.read_whole(&mut bytes[..dtype.size()])?;
+                Ok(Outcome::Number(Scalar::read(&bytes, *dtype)))
             }
         };
         typed.zip(&module.outputs).map(outcome).collect()

@@ -99,7 +99,7 @@ impl Runtime {
             return;
         }
         self.tried.push(path.clone());
-        crate::flushing_subnormals(anvl_native::start_threads);
+        crate::flushing_subnormals(|| anvl_native::start_threads(crate::subnormals::keeping_subnormals));
         let opened = plugins::check_xla_flags(self.config.prober.as_deref(), &path)
             .map_err(|reason| (false, reason))
             .and_then(|()| Client::open(&path, self.config.cpu_devices));

@@ -17,7 +17,7 @@ mod mode {
     }
 
     pub fn set(mode: u32) {
-        // SAFETY: the mode is one that was read, with at most two valid bits more.
+        // SAFETY: the mode is one that was read, with at most two valid bits changed.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack)) };
     }
 }
@@ -37,7 +37,7 @@ mod mode {
     }
 
     pub fn set(mode: u64) {
-        // SAFETY: the mode is one that was read, with at most one valid bit more.
+        // SAFETY: the mode is one that was read, with at most one valid bit changed.
         unsafe { asm!("msr fpcr, {}", in(reg) mode, options(nostack)) };
     }
 }
@@ -46,6 +46,15 @@ mod mode {
 ///
 /// The compiler assumes the usual mode, so what it folds in `work` keeps its subnormals. That changes no address.
 pub fn flushing_subnormals<T>(work: impl FnOnce() -> T) -> T {
+    in_mode(true, work)
+}
+
+/// Does `work` in the usual mode, even from within that one.
+pub fn keeping_subnormals(work: &mut dyn FnMut()) {
+    in_mode(false, work);
+}
+
+fn in_mode<T>(is_flushing: bool, work: impl FnOnce() -> T) -> T {
     struct Restore<F: Fn()>(F);
 
     impl<F: Fn()> Drop for Restore<F> {
@@ -56,6 +65,6 @@ pub fn flushing_subnormals<T>(work: impl FnOnce() -> T) -> T {
 
     let usual = mode::get();
     let _restore = Restore(|| mode::set(usual));
-    mode::set(usual | mode::FLUSHING);
+    mode::set(if is_flushing { usual | mode::FLUSHING } else { usual & !mode::FLUSHING });
     work()
 }

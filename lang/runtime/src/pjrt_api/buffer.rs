@@ -42,7 +42,7 @@ impl RawBuffer {
         semantics: PJRT_HostBufferSemantics,
     ) -> Result<(RawBuffer, *mut PJRT_Event)> {
         assert_eq!(bytes.len(), ty.bytes());
-        let dims: SmallVec<[i64; 4]> = ty.shape.iter().map(|&n| n as i64).collect();
+        let dims: SmallVec<[i64; 4]> = ty.packed().shape.iter().map(|&n| n as i64).collect();
         // SAFETY: `bytes` are as many as the type needs, and the caller keeps them for as long as PJRT reads them.
         let made = unsafe {
             call!(

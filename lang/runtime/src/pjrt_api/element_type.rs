@@ -3,6 +3,7 @@
 use anvl_dtype::DType;
 use pjrt_sys::*;
 
+/// A complex array is packed, so it has that of its parts.
 pub(super) fn element_type(dtype: DType) -> PJRT_Buffer_Type {
     match dtype {
         DType::Bool => PJRT_Buffer_Type_PJRT_Buffer_Type_PRED,
@@ -16,8 +17,8 @@ pub(super) fn element_type(dtype: DType) -> PJRT_Buffer_Type {
         DType::U64 => PJRT_Buffer_Type_PJRT_Buffer_Type_U64,
         DType::F16 => PJRT_Buffer_Type_PJRT_Buffer_Type_F16,
         DType::BF16 => PJRT_Buffer_Type_PJRT_Buffer_Type_BF16,
-        DType::F32 => PJRT_Buffer_Type_PJRT_Buffer_Type_F32,
-        DType::F64 => PJRT_Buffer_Type_PJRT_Buffer_Type_F64,
+        DType::F32 | DType::C64 => PJRT_Buffer_Type_PJRT_Buffer_Type_F32,
+        DType::F64 | DType::C128 => PJRT_Buffer_Type_PJRT_Buffer_Type_F64,
     }
 }
 
