@@ -12,6 +12,7 @@ pub(crate) fn write_number(out: &mut impl Write, element: Scalar, dtype: DType) 
             if survives { out.write_all(short.as_bytes()) } else { write!(out, "{x:?}") }
         }
         Scalar::Float(x) => write!(out, "{x:?}"),
+        Scalar::Complex(..) => unreachable!("a complex number is written as its parts"),
         Scalar::Bool(_) | Scalar::Int(_) | Scalar::Big(_) => write!(out, "{}", element.as_i128()),
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn holds(dtype: DType, value: Scalar) -> bool {
     match dtype.kind() {
         Kind::Bool => [0.0, 1.0].contains(&value.as_f64()),
         Kind::Int => value.fits(dtype) && (value.kind() != Kind::Float || value.as_f64().fract() == 0.0),
-        Kind::Float => dtype == DType::F64 || value.fits(dtype),
+        Kind::Float | Kind::Complex => dtype == DType::F64 || value.fits(dtype),
     }
 }
 
@@ -44,7 +44,7 @@ pub(crate) fn store(bytes: &mut [u8], value: Scalar, dtype: DType) {
     match (dtype, value) {
         (DType::I64, Scalar::Int(i)) => bytes[..8].copy_from_slice(&i.to_le_bytes()),
         (DType::F64, _) => bytes[..8].copy_from_slice(&value.as_f64().to_le_bytes()),
-        _ => bytes[..dtype.size()].copy_from_slice(&value.to_bits(dtype).to_le_bytes()[..dtype.size()]),
+        _ => value.write(bytes, dtype),
     }
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn read(source: &mut impl Read, ty: Type, storage: Storage, meter: &M
         if dtype == DType::Bool {
             chunk.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
         } else if storage.big_endian {
-            chunk.chunks_exact_mut(dtype.size()).for_each(<[u8]>::reverse);
+            chunk.chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
         }
         Ok(())
     };
@@ -77,7 +77,8 @@ pub(crate) fn read(source: &mut impl Read, ty: Type, storage: Storage, meter: &M
             DType::Bool | DType::I8 | DType::U8 => walk.scatter::<1>(chunk, &mut array.bytes),
             DType::I16 | DType::U16 | DType::F16 | DType::BF16 => walk.scatter::<2>(chunk, &mut array.bytes),
             DType::I32 | DType::U32 | DType::F32 => walk.scatter::<4>(chunk, &mut array.bytes),
-            DType::I64 | DType::U64 | DType::F64 => walk.scatter::<8>(chunk, &mut array.bytes),
+            DType::I64 | DType::U64 | DType::F64 | DType::C64 => walk.scatter::<8>(chunk, &mut array.bytes),
+            DType::C128 => walk.scatter::<16>(chunk, &mut array.bytes),
         }
     }
     Ok(array)

@@ -96,7 +96,7 @@ fn contents_of(header: &NpyHeader) -> Result<Contents> {
 
 fn no_counterpart(descr: &str) -> Error {
     Error::Unsupported(format!(
-        "its dtype '{descr}' has no counterpart here; save it as bools, integers or real floats"
+        "its dtype '{descr}' has no counterpart here; save it as bools, integers, floats or complex numbers"
     ))
 }
 
@@ -166,6 +166,7 @@ fn type_char(dtype: DType) -> TypeChar {
         DType::I8 | DType::I16 | DType::I32 | DType::I64 => TypeChar::Int,
         DType::U8 | DType::U16 | DType::U32 | DType::U64 => TypeChar::Uint,
         DType::F16 | DType::F32 | DType::F64 => TypeChar::Float,
+        DType::C64 | DType::C128 => TypeChar::Complex,
         DType::BF16 => TypeChar::RawData,
     }
 }

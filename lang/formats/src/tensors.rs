@@ -14,8 +14,8 @@ use std::path::Path;
 
 const STRUCTURE_KEY: &str = "anvl";
 
-fn stored_dtype(dtype: DType) -> Dtype {
-    match dtype {
+fn stored_dtype(dtype: DType) -> Option<Dtype> {
+    Some(match dtype {
         DType::Bool => Dtype::BOOL,
         DType::I8 => Dtype::I8,
         DType::I16 => Dtype::I16,
@@ -29,7 +29,9 @@ fn stored_dtype(dtype: DType) -> Dtype {
         DType::BF16 => Dtype::BF16,
         DType::F32 => Dtype::F32,
         DType::F64 => Dtype::F64,
-    }
+        DType::C64 => Dtype::C64,
+        DType::C128 => return None,
+    })
 }
 
 pub(crate) fn load(path: &Path, meter: &Meter) -> Result<Tree> {
@@ -39,7 +41,7 @@ pub(crate) fn load(path: &Path, meter: &Meter) -> Result<Tree> {
     tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
     let mut types = Vec::new();
     for (name, info) in tensors {
-        let Some(dtype) = DType::ALL.into_iter().find(|&dtype| stored_dtype(dtype) == info.dtype) else {
+        let Some(dtype) = DType::ALL.into_iter().find(|&dtype| stored_dtype(dtype) == Some(info.dtype)) else {
             bad_file!("tensor {} is {:?}, which has no counterpart here; convert it first", quoted(&name), info.dtype);
         };
         types.push((name, elements::checked_type(dtype, &info.shape)?));
@@ -81,7 +83,8 @@ pub(crate) fn save(out: &mut impl Write, tree: &Tree) -> Result<()> {
     for (name, array) in &arrays {
         let data_offsets = (end, end + array.bytes.len());
         end = data_offsets.1;
-        let (dtype, shape) = (stored_dtype(array.ty.dtype), array.ty.shape.to_vec());
+        let lacking = || Error::Value(format!("safetensors has no c128, which {} is; use .npz, or c64", quoted(name)));
+        let (dtype, shape) = (stored_dtype(array.ty.dtype).ok_or_else(lacking)?, array.ty.shape.to_vec());
         infos.push((name.clone(), TensorInfo { dtype, shape, data_offsets }));
     }
     let header = Metadata::new(Some([(STRUCTURE_KEY.to_string(), structure)].into()), infos)

@@ -11,6 +11,7 @@ pub enum Tree<A = HostArray> {
     Bool(bool),
     Int(i64),
     Float(f64),
+    Complex(f64, f64),
     Str(String),
     DType(DType),
     Array(A),
@@ -44,6 +45,7 @@ impl Tree {
         match self {
             Tree::None => "none".into(),
             Tree::Bool(_) | Tree::Int(_) | Tree::Float(_) => "a number".into(),
+            Tree::Complex(..) => "a complex number".into(),
             Tree::Str(_) => "a string".into(),
             Tree::DType(_) => "a dtype".into(),
             Tree::Array(array) => array.ty.to_string(),

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 pub(crate) fn save(out: &mut impl Write, tree: &Tree, tabs: bool) -> Result<()> {
     let sep = if tabs { b'\t' } else { b',' };
     match tree {
+        Tree::Array(array) if array.ty.dtype.is_complex() => Err(complex("this array")),
         Tree::Array(array) if (1..=2).contains(&array.ty.rank()) && !array.bytes.is_empty() => {
             Ok(write_matrix(out, array, sep)?)
         }
@@ -18,6 +19,10 @@ pub(crate) fn save(out: &mut impl Write, tree: &Tree, tabs: bool) -> Result<()> 
             other.describe()
         ))),
     }
+}
+
+fn complex(what: &str) -> Error {
+    Error::Value(format!("{what} is complex; save its `real` and `imag` as columns of their own, or use .npz"))
 }
 
 fn write_matrix(out: &mut impl Write, array: &HostArray, sep: u8) -> io::Result<()> {
@@ -57,6 +62,7 @@ fn write_columns(out: &mut impl Write, columns: &[(String, Tree)], sep: u8) -> R
 
 fn column_length((name, column): &(String, Tree)) -> Result<usize> {
     match column {
+        Tree::Array(array) if array.ty.dtype.is_complex() => Err(complex(&format!("column {}", quoted(name)))),
         Tree::Array(array) if array.ty.rank() == 1 => Ok(array.ty.count()),
         Tree::Texts(texts) => Ok(texts.len()),
         Tree::Tuple(items) => Ok(items.len()),

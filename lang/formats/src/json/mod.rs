@@ -10,8 +10,8 @@ pub(crate) use write::{save, structure_text};
 
 const TAG: &str = "$anvl";
 const VERSION: u64 = 1;
-/// Only text columns carry it, so an older reader opens every file without one, and asks for an update otherwise.
-const TEXT_VERSION: u64 = 2;
+/// Only text columns and what is complex carry it, so an older reader opens every other file, and else asks for an update.
+const LATER_VERSION: u64 = 2;
 
 /// A record's own `$anvl`, `$$anvl`, … keys are written with one more `$`.
 fn resembles_tag(key: &str) -> bool {

@@ -1,6 +1,6 @@
 use super::source::Source;
 use super::values::Values;
-use super::{TAG, TEXT_VERSION, VERSION, non_finite_named, resembles_tag};
+use super::{LATER_VERSION, TAG, VERSION, non_finite_named, resembles_tag};
 use crate::budget::Meter;
 use crate::elements::checked_type;
 use crate::error::{Error, Result, quoted};
@@ -86,8 +86,14 @@ impl Node<'_, '_, '_> {
         let fail = |message: String| <M::Error as de::Error>::custom(message);
         let version: u64 = map.next_value()?;
         let tree = match map.next_key::<String>()?.as_deref() {
-            Some("text") if version == TEXT_VERSION => Tree::Texts(map.next_value_seed(Strings(self))?),
-            _ if version != VERSION => {
+            Some("text") if version == LATER_VERSION => Tree::Texts(map.next_value_seed(Strings(self))?),
+            Some("complex") if version == LATER_VERSION => {
+                let mut bytes = [0; 16];
+                map.next_value_seed(Values { dtype: DType::F64, shape: &[2], bytes: &mut bytes })?;
+                let [re, im] = Scalar::read(&bytes, DType::C128).parts();
+                Tree::Complex(re, im)
+            }
+            key if version != VERSION && !(version == LATER_VERSION && matches!(key, Some("array" | "dtype"))) => {
                 return Err(fail(format!(
                     "it has a value of format version {version} that is unknown here; update anvl to read it"
                 )));
@@ -129,9 +135,9 @@ impl Node<'_, '_, '_> {
             return Err(de::Error::custom("expected \"values\" after \"shape\""));
         }
         self.context.carry(self.context.meter.reserve(ty.bytes()))?;
-        let mut array = HostArray::zeroed(ty);
-        let shape = if array.bytes.is_empty() { &[0] } else { &shape[..] };
-        map.next_value_seed(Values { dtype, shape, bytes: &mut array.bytes })?;
+        let (packed, mut array) = (ty.packed(), HostArray::zeroed(ty));
+        let shape = if array.bytes.is_empty() { &[0] } else { &packed.shape[..] };
+        map.next_value_seed(Values { dtype: packed.dtype, shape, bytes: &mut array.bytes })?;
         Ok(Tree::Array(array))
     }
 

@@ -1,8 +1,8 @@
-use super::{TAG, TEXT_VERSION, VERSION, non_finite_name, resembles_tag};
+use super::{LATER_VERSION, TAG, VERSION, non_finite_name, resembles_tag};
 use crate::digits::write_number;
 use crate::error::Result;
 use crate::tree::Tree;
-use anvl_dtype::{HostArray, Scalar};
+use anvl_dtype::{DType, HostArray, Scalar};
 use std::io::{self, Write};
 
 pub(crate) fn save(out: &mut impl Write, tree: &Tree) -> Result<()> {
@@ -13,11 +13,15 @@ pub(crate) fn save(out: &mut impl Write, tree: &Tree) -> Result<()> {
 /// The tree with each array replaced by the next of `names`.
 pub(crate) fn structure_text<'a>(tree: &Tree, names: &'a mut dyn Iterator<Item = &'a str>) -> Result<String> {
     let mut text = Vec::new();
-    Writer { out: &mut text, names: Some(names) }.tagged(|writer| {
+    Writer { out: &mut text, names: Some(names) }.tagged(VERSION, |writer| {
         writer.out.write_all(b"\"tree\":")?;
         writer.tree(tree)
     })?;
     Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
+fn version_of(dtype: DType) -> u64 {
+    if dtype.is_complex() { LATER_VERSION } else { VERSION }
 }
 
 struct Writer<'a, W> {
@@ -32,17 +36,20 @@ impl<W: Write> Writer<'_, W> {
             Tree::Bool(b) => write!(self.out, "{b}"),
             Tree::Int(i) => write!(self.out, "{i}"),
             Tree::Float(x) => match non_finite_name(*x) {
-                Some(name) => self.tagged(|writer| write!(writer.out, "\"float\":\"{name}\"")),
+                Some(name) => self.tagged(VERSION, |writer| write!(writer.out, "\"float\":\"{name}\"")),
                 None => write!(self.out, "{x:?}"),
             },
             Tree::Str(text) => self.string(text),
-            Tree::DType(dtype) => self.tagged(|writer| write!(writer.out, "\"dtype\":\"{dtype}\"")),
-            Tree::Array(array) => self.tagged(|writer| writer.array(array)),
-            Tree::Texts(texts) => {
-                write!(self.out, "{{\"{TAG}\":{TEXT_VERSION},\"text\":")?;
-                self.sequence(b"[]", texts, |writer, text| writer.string(text))?;
-                self.out.write_all(b"}")
-            }
+            Tree::Complex(re, im) => self.tagged(LATER_VERSION, |writer| {
+                writer.out.write_all(b"\"complex\":")?;
+                writer.element(Scalar::Complex(*re, *im), DType::C128)
+            }),
+            Tree::DType(dtype) => self.tagged(version_of(*dtype), |writer| write!(writer.out, "\"dtype\":\"{dtype}\"")),
+            Tree::Array(array) => self.tagged(version_of(array.ty.dtype), |writer| writer.array(array)),
+            Tree::Texts(texts) => self.tagged(LATER_VERSION, |writer| {
+                writer.out.write_all(b"\"text\":")?;
+                writer.sequence(b"[]", texts, |writer, text| writer.string(text))
+            }),
             Tree::Tuple(items) => self.sequence(b"[]", items, Self::tree),
             Tree::Record(fields) => self.sequence(b"{}", fields, |writer, (key, value)| {
                 writer.string(&format!("{}{key}", if resembles_tag(key) { "$" } else { "" }))?;
@@ -67,16 +74,22 @@ impl<W: Write> Writer<'_, W> {
         if let [length, inner @ ..] = shape {
             return self.sequence(b"[]", 0..*length, |writer, i| writer.values(array, inner, position * length + i));
         }
-        let element = array.get(position);
+        self.element(array.get(position), array.ty.dtype)
+    }
+
+    fn element(&mut self, element: Scalar, dtype: DType) -> io::Result<()> {
         match (element, non_finite_name(element.as_f64())) {
+            (Scalar::Complex(re, im), _) => {
+                self.sequence(b"[]", [re, im], |writer, part| writer.element(part.into(), dtype.real()))
+            }
             (_, Some(name)) => self.string(name),
             (Scalar::Bool(b), _) => write!(self.out, "{b}"),
-            _ => write_number(&mut self.out, element, array.ty.dtype),
+            _ => write_number(&mut self.out, element, dtype),
         }
     }
 
-    fn tagged(&mut self, fields: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
-        write!(self.out, "{{\"{TAG}\":{VERSION},")?;
+    fn tagged(&mut self, version: u64, fields: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
+        write!(self.out, "{{\"{TAG}\":{version},")?;
         fields(self)?;
         self.out.write_all(b"}")
     }

@@ -87,7 +87,7 @@ fn a_changed_element_fails_the_archives_checksum() {
 fn unsupported_contents_are_named() {
     let objects = npy("'|O'", "False", "(1,)", b"\x80\x04");
     assert_fails(load("t.npz", deflated_zip(&[("o.npy", &objects)])), &["o.npy", "pickled"]);
-    assert_fails(load("t.npy", npy("'<c8'", "False", "()", &[0; 8])), &["<c8"]);
+    assert_fails(load("t.npy", npy("'<c32'", "False", "()", &[0; 32])), &["<c32"]);
     assert_fails(load("t.npy", npy("[('a', '<i4')]", "False", "()", &[0; 4])), &["structured"]);
     assert_fails(load("t.json", r#"{"a": 1, "a": 2}"#), &["\"a\" appears twice"]);
     assert_fails(load("t.json", r#"{"$anvl":2}"#), &["version 2"]);

@@ -13,7 +13,11 @@ fn every_dtype_and_shape_survives_every_format() {
         for shape in [&[][..], &[6], &[2, 1, 3], &[3, 0]] {
             let tree = array(dtype, shape, &values);
             for name in TREE_FILES.into_iter().chain(["t.npy"]) {
-                assert_eq!(reloaded(name, &tree), tree, "{name}");
+                if dtype == DType::C128 && name.ends_with("safetensors") {
+                    assert!(saved(name, &tree).unwrap_err().to_string().contains("has no c128"));
+                } else {
+                    assert_eq!(reloaded(name, &tree), tree, "{name}");
+                }
             }
         }
     }
