@@ -36,6 +36,7 @@ pub fn write_inputs(
             Datum::Bool(value) => number(DType::Bool, value.into()),
             Datum::Int(value) => number(DType::I64, value.into()),
             Datum::Float(value) => number(DType::F64, value.into()),
+            Datum::Complex(re, im) => number(DType::C128, Scalar::Complex(re, im)),
             Datum::Array(array) => (Some(array.ty.shape.to_vec()), array),
         };
         let mut file = File::create(wire::input_file(folder, index)).map_err(io_failure)?;
@@ -68,6 +69,7 @@ pub fn read_outputs(folder: &Path, layouts: &[Layout], observer: &mut dyn Observ
             Some(Scalar::Bool(value)) => Datum::Bool(value),
             Some(Scalar::Int(value)) => Datum::Int(value),
             Some(Scalar::Float(value)) => Datum::Float(value),
+            Some(Scalar::Complex(re, im)) => Datum::Complex(re, im),
             // Only an array can hold an integer above `i64::MAX`.
             Some(Scalar::Big(_)) | None => Datum::Array(array),
         });

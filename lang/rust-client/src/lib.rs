@@ -17,6 +17,7 @@ pub enum Datum {
     Bool(bool),
     Int(i64),
     Float(f64),
+    Complex(f64, f64),
     Array(HostArray),
 }
 

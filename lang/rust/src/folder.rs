@@ -21,9 +21,10 @@ rpath = true
 codegen-units = 16
 "#;
 
-const SUPPORT: [(&str, &str); 3] = [
+const SUPPORT: [(&str, &str); 4] = [
     ("cell.rs", include_str!("support/cell.rs")),
     ("arrays.rs", include_str!("support/arrays.rs")),
+    ("complex.rs", include_str!("support/complex.rs")),
     ("halves.rs", include_str!("support/halves.rs")),
 ];
 

@@ -18,6 +18,7 @@ pub const BODY_MARK: &str = "// the statements of the cell";
 pub enum Library {
     Arrays,
     Halves,
+    Complex,
 }
 
 impl Library {
@@ -31,7 +32,12 @@ impl Library {
             layouts().any(|layout| layout.shape.is_some()) || parsed.words.iter().any(|word| names_array(word));
         let is_half = |name: &String| name == "f16" || name == "bf16";
         let halves = layouts().any(|layout| is_half(&layout.dtype)) || parsed.words.iter().any(is_half);
-        [arrays.then_some(Library::Arrays), halves.then_some(Library::Halves)].into_iter().flatten().collect()
+        let complex = layouts().any(|layout| DType::from_name(&layout.dtype).is_some_and(DType::is_complex))
+            || parsed.words.iter().any(|word| matches!(&**word, "num_complex" | "Complex32" | "Complex64"));
+        [arrays.then_some(Library::Arrays), halves.then_some(Library::Halves), complex.then_some(Library::Complex)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn package(&self) -> (&'static str, &'static str) {
@@ -39,6 +45,7 @@ impl Library {
             Library::Arrays => ("ndarray", "\"0.17\""),
             // Later versions bring procedural macros, which take many times as long to build.
             Library::Halves => ("half", "\"~2.4\""),
+            Library::Complex => ("num-complex", "\"0.4\""),
         }
     }
 
@@ -46,6 +53,7 @@ impl Library {
         match self {
             Library::Arrays => r#"#[path = "support/arrays.rs"] mod __anvl_arrays; use ::ndarray::prelude::*;"#,
             Library::Halves => r#"#[path = "support/halves.rs"] mod __anvl_halves;"#,
+            Library::Complex => r#"#[path = "support/complex.rs"] mod __anvl_complex;"#,
         }
     }
 }
@@ -163,6 +171,7 @@ fn identifier(name: &str) -> Result<String, Reply> {
 fn reader(layout: &Layout, file: &str) -> Result<String, Reply> {
     let element = match DType::from_name(&layout.dtype) {
         Some(dtype @ (DType::F16 | DType::BF16)) => format!("::half::{dtype}"),
+        Some(dtype) if dtype.is_complex() => format!("::num_complex::Complex<::std::primitive::{}>", dtype.real()),
         Some(dtype) => format!("::std::primitive::{}", dtype.name().replace("ui", "u")),
         None => return Err(Reply::Failed(format!("a Rust cell cannot take elements of type {}", layout.dtype))),
     };

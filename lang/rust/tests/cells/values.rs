@@ -46,6 +46,9 @@ fn numbers_and_vectors_go_in_and_come_back() {
     ];
     assert_eq!(host.exchange(inputs, code, &["v", "type", "flag", "big", "n"]), expected);
 
+    let turned = host.exchange(vec![("z".into(), Datum::Complex(1.0, 2.0))], "z *= num_complex::Complex::i();", &["z"]);
+    assert_eq!(turned, [Datum::Complex(-2.0, 1.0)]);
+
     let mut cramped = Watcher { room: 79, ..Watcher::new() };
     assert_eq!(host.watched("let v = vec![0.0; 10];", &["v"], &mut cramped), Err(Failure::Refused));
 }
