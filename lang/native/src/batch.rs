@@ -2,6 +2,7 @@
 
 use crate::Output;
 use crate::buffers::count;
+use std::sync::OnceLock;
 
 /// One member's share of each result; the unused ones are empty.
 pub type Results<'a> = [&'a mut [u8]; 3];
@@ -12,9 +13,22 @@ pub type Job<'a> = &'a (dyn Fn(usize, Results, usize) + Sync);
 /// Waking the pool costs tens of microseconds, so less work than this stays on the calling thread.
 const WORTH_A_THREAD_NS: usize = 50_000;
 
+/// Does the work that it is given in the usual floating-point mode. Safe code cannot, so the runtime lends it.
+type Keeping = fn(&mut dyn FnMut());
+static KEEPING: OnceLock<Keeping> = OnceLock::new();
+
 /// They keep the calling thread's floating-point mode.
-pub fn start_threads() {
+pub fn start_threads(keeping_subnormals: Keeping) {
+    KEEPING.get_or_init(|| keeping_subnormals);
     rayon::current_num_threads();
+}
+
+/// For work on this thread that goes wrong where subnormals count as zero.
+pub fn keeping_subnormals(work: &mut dyn FnMut()) {
+    match KEEPING.get() {
+        Some(keeping) => keeping(work),
+        None => work(),
+    }
 }
 
 /// How many threads are worth waking for work that would take one of them so long.

@@ -7,16 +7,18 @@ mod buffers;
 pub mod chain;
 mod compress;
 mod cumulate;
+mod fft;
 mod linalg;
 pub mod math;
 mod order;
 mod real;
 mod roll;
 mod softmax;
+pub mod special;
 mod transpose;
 mod workspace;
 
-pub use anvl_routine::{Fold, Function, Kernel, Triangle};
+pub use anvl_routine::{Factorisation, Fold, Function, Kernel, Special, Tail, Triangle};
 pub use batch::{side_by_side, start_threads, threads_for, vectorised};
 pub use compress::count_true;
 pub use workspace::workspace_bytes;
@@ -60,5 +62,9 @@ pub fn run(kernel: Kernel, inputs: &[Input], outputs: &mut [Output]) -> Result<(
         Kernel::Argsort => order::argsort(inputs, outputs),
         Kernel::TopK => order::top_k(inputs, outputs),
         Kernel::Cumulate { fold, reverse } => cumulate::cumulate(inputs, outputs, fold, reverse),
+        Kernel::Fft { inverse } => fft::fft(inputs, outputs, inverse),
+        Kernel::Eig => linalg::eig(inputs, outputs),
+        Kernel::Complex(factorisation) => linalg::complex(inputs, outputs, factorisation),
+        Kernel::Special(function) => special::each(inputs, outputs, function),
     }
 }

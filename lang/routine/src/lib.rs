@@ -64,6 +64,56 @@ pub enum Kernel {
         fold: Fold,
         reverse: bool,
     },
+    Fft {
+        inverse: bool,
+    },
+    Eig,
+    /// Of complex matrices.
+    Complex(Factorisation),
+    Special(Special),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Factorisation {
+    Cholesky,
+    SolveLower,
+    Lu,
+    Qr,
+    Svd,
+    Eigh,
+    Eig,
+}
+
+/// A function of f64 that StableHLO lacks. The incomplete ones are regularised, and take `x` or a probability last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    Gamma,
+    BetaLn,
+    /// `exp(x * x) * erfc(x)`
+    Erfcx,
+    ErfcInv,
+    I0e,
+    I1e,
+    GammaInc(Tail),
+    GammaIncInv(Tail),
+    BetaInc(Tail),
+    BetaIncInv(Tail),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tail {
+    Lower,
+    Upper,
+}
+
+impl Special {
+    pub fn arity(self) -> usize {
+        match self {
+            Special::Gamma | Special::Erfcx | Special::ErfcInv | Special::I0e | Special::I1e => 1,
+            Special::BetaLn | Special::GammaInc(_) | Special::GammaIncInv(_) => 2,
+            Special::BetaInc(_) | Special::BetaIncInv(_) => 3,
+        }
+    }
 }
 
 /// How a triangular solve reads its matrix.

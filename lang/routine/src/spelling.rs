@@ -1,6 +1,6 @@
 //! How a module's text names a routine. Nothing else knows these names.
 
-use crate::{Fold, Function, Kernel, Routine, Triangle};
+use crate::{Factorisation, Fold, Function, Kernel, Routine, Special, Tail, Triangle};
 use std::fmt;
 
 /// The one custom-call target, which serves every routine.
@@ -56,6 +56,30 @@ kernel_names! {
     b"lgamma" => Each(Function::Lgamma),
     b"digamma" => Each(Function::Digamma),
     b"polygamma" => Each(Function::Polygamma),
+    b"fft" => Fft { inverse: false },
+    b"inverse_fft" => Fft { inverse: true },
+    b"eig" => Eig,
+    b"complex_cholesky" => Complex(Factorisation::Cholesky),
+    b"complex_solve_lower" => Complex(Factorisation::SolveLower),
+    b"complex_lu" => Complex(Factorisation::Lu),
+    b"complex_qr" => Complex(Factorisation::Qr),
+    b"complex_svd" => Complex(Factorisation::Svd),
+    b"complex_eigh" => Complex(Factorisation::Eigh),
+    b"complex_eig" => Complex(Factorisation::Eig),
+    b"gamma" => Special(Special::Gamma),
+    b"betaln" => Special(Special::BetaLn),
+    b"erfcx" => Special(Special::Erfcx),
+    b"erfcinv" => Special(Special::ErfcInv),
+    b"i0e" => Special(Special::I0e),
+    b"i1e" => Special(Special::I1e),
+    b"gammainc" => Special(Special::GammaInc(Tail::Lower)),
+    b"gammaincc" => Special(Special::GammaInc(Tail::Upper)),
+    b"gammaincinv" => Special(Special::GammaIncInv(Tail::Lower)),
+    b"gammainccinv" => Special(Special::GammaIncInv(Tail::Upper)),
+    b"betainc" => Special(Special::BetaInc(Tail::Lower)),
+    b"betaincc" => Special(Special::BetaInc(Tail::Upper)),
+    b"betaincinv" => Special(Special::BetaIncInv(Tail::Lower)),
+    b"betainccinv" => Special(Special::BetaIncInv(Tail::Upper)),
     b"softmax" => Softmax { logarithm: false },
     b"log_softmax" => Softmax { logarithm: true },
     b"matmul" => MatMul { transposed: [false, false] },

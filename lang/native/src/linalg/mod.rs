@@ -1,6 +1,7 @@
 //! Batched linear algebra in `f32` and `f64`. A matrix that cannot be factorised gives NaN in its own results.
 
 mod cholesky;
+mod complex;
 mod conv;
 mod eigh;
 mod lu;
@@ -10,6 +11,8 @@ mod qr;
 mod svd;
 mod triangular;
 mod verify;
+
+pub use complex::{complex, eig};
 
 use crate::buffers::{Outcome, unsupported, wrong_count};
 use crate::{Input, Output, Triangle};
