@@ -7,7 +7,7 @@ pub(crate) fn working_dtype(dtype: DType) -> DType {
     use DType::*;
     match dtype {
         F16 | BF16 => F32,
-        Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 | F32 | F64 => dtype,
+        Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 | F32 | F64 | C64 | C128 => dtype,
     }
 }
 
@@ -103,7 +103,15 @@ impl<'g> Term<'g> {
     }
 
     pub fn unary(self, op: Unary) -> Term<'g> {
-        self.apply(op)
+        match op {
+            Unary::Abs if self.is_complex() => self.real().binary(Binary::Hypot, self.imag()),
+            Unary::Sign if self.is_complex() => {
+                let size = self.abs();
+                self.map_parts(|part| part / size.replace(size.eq(0), 1))
+            }
+            Unary::Round => self.map_parts(|part| part.apply(op)),
+            _ => self.apply(op),
+        }
     }
 
     pub fn binary(self, op: Binary, right: impl Operand<'g>) -> Term<'g> {
@@ -136,6 +144,7 @@ impl<'g> Term<'g> {
         match dtype {
             _ if dtype == self.dtype() => self,
             DType::Bool => self.ne(0),
+            _ if dtype.is_complex() => self.real().convert(dtype.real()).with_imag(self.imag().convert(dtype.real())),
             _ => self.apply(Convert(dtype)),
         }
     }
@@ -166,6 +175,16 @@ impl<'g> Term<'g> {
         self * self
     }
 
+    /// Of an f32 or an f64. It is true of a negative zero too.
+    pub(crate) fn has_sign(self) -> Term<'g> {
+        self.bitcast(if self.dtype() == DType::F32 { DType::I32 } else { DType::I64 }).lt(0)
+    }
+
+    /// This size, with the sign of `other`.
+    pub(crate) fn signed_as(self, other: Term<'g>) -> Term<'g> {
+        self.replace(other.has_sign(), -self)
+    }
+
     pub fn is_nan(self) -> Term<'g> {
         self.ne(self)
     }
@@ -176,7 +195,7 @@ impl<'g> Term<'g> {
     }
 
     pub fn is_finite(self) -> Term<'g> {
-        self.abs().lt(f64::INFINITY)
+        if self.is_complex() { self.real().is_finite() & self.imag().is_finite() } else { self.abs().lt(f64::INFINITY) }
     }
 
     pub fn reduce(self, fold: Fold, axes: &[usize]) -> Term<'g> {

@@ -13,6 +13,7 @@ impl<'g> Term<'g> {
     pub fn determinant(self, needs_derivative: bool) -> Term<'g> {
         match self.dim(-1) {
             1 => self.reshape(&self.batch_shape()),
+            _ if self.is_complex() => by_pivots(self),
             2..=SMALL => small(self),
             size if size > SMALL && needs_derivative && self.count() > 0 => differentiable(self),
             _ => by_pivots(self),

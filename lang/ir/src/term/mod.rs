@@ -2,6 +2,7 @@
 //! compositions that the rules of several primitives share.
 
 mod arithmetic;
+mod complex;
 mod determinant;
 mod matrix;
 mod shape;
@@ -92,6 +93,10 @@ impl<'g> Term<'g> {
 
 impl Builder {
     pub fn scalar(&self, dtype: DType, value: impl Into<Scalar>) -> Term<'_> {
+        if dtype.is_complex() {
+            let [re, im] = value.into().parts().map(|part| self.scalar(dtype.real(), part));
+            return re.with_imag(im);
+        }
         self.apply(Constant::Scalar(dtype, value.into().to_bits(dtype)), &[])
     }
 
