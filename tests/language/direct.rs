@@ -22,6 +22,10 @@ type Family = for<'g> fn(&'g Builder, Term<'g>, Term<'g>) -> Vec<Term<'g>>;
 
 const FOLDS: [Fold; 4] = [Fold::Sum, Fold::Product, Fold::Max, Fold::Min];
 
+fn real_dtypes() -> impl Iterator<Item = DType> {
+    DType::ALL.into_iter().filter(|dtype| !dtype.is_complex())
+}
+
 fn takes_unary(op: Unary, kind: Kind) -> bool {
     match op {
         Unary::StopGradient => true,
@@ -62,10 +66,9 @@ fn elementwise<'g>(_: &'g Builder, a: Term<'g>, b: Term<'g>) -> Vec<Term<'g>> {
         _ => a.binary(op, b),
     });
     let compared = [a.eq(b), a.ne(b), a.lt(b), a.le(b), a.gt(b), a.ge(b), a.lt(b).select(a, b)];
-    let same_size =
-        DType::ALL.into_iter().filter(|to| to.size() == dtype.size() && to.is_int() && dtype != DType::Bool);
+    let same_size = real_dtypes().filter(|to| to.size() == dtype.size() && to.is_int() && dtype != DType::Bool);
     let fused = dtype.is_float().then(|| a.abs().mul_add(b.abs(), a.abs()));
-    let converted = DType::ALL.map(|to| a.convert(to));
+    let converted = real_dtypes().map(|to| a.convert(to));
     unary.chain(binary).chain(compared).chain(converted).chain(same_size.map(|to| a.bitcast(to))).chain(fused).collect()
 }
 
@@ -233,6 +236,7 @@ impl Harness {
             (Kind::Int, 0) => Scalar::from_bits(self.random.random::<u64>() >> (64 - 8 * dtype.size()), dtype),
             (Kind::Int, 1) => Scalar::Float([f64::INFINITY, -f64::INFINITY][self.random.random_range(0..2)]),
             (Kind::Int, _) => Scalar::Float(f64::from(self.random.random_range(-5..9))),
+            (Kind::Complex, _) => unreachable!("complex work is rewritten as real work before it is planned"),
         };
         HostArray::from_scalars(ty.clone(), (0..ty.count()).map(element))
     }
@@ -255,7 +259,7 @@ impl Harness {
 
 fn hold_against_compiled(family: Family, is_tame: bool) {
     let (mut harness, mut faults) = (Harness::new(), Vec::new());
-    for dtype in DType::ALL {
+    for dtype in real_dtypes() {
         let inputs: Vec<HostArray> = SHAPES[..if LARGE_DTYPES.contains(&dtype) { 3 } else { 2 }]
             .iter()
             .flat_map(|shape| [shape; 2])

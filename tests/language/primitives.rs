@@ -58,6 +58,28 @@ fn every_float_binary<'g>(_: &'g Builder, x: &[Term<'g>]) -> Vec<Term<'g>> {
         .collect()
 }
 
+fn every_special<'g>(g: &'g Builder, x: &[Term<'g>]) -> Vec<Term<'g>> {
+    use Special::*;
+    let with_tails = [GammaInc, GammaIncInv, BetaInc, BetaIncInv].map(|of| [of(Tail::Lower), of(Tail::Upper)]);
+    let args = [x[0] + 1, x[1] + 1, x[2]].map(|x| x.convert(DType::F64));
+    let functions = [Gamma, BetaLn, Erfcx, ErfcInv, I0e, I1e].into_iter().chain(with_tails.concat());
+    functions.map(|function| g.apply(function, &args[3 - function.arity()..])).collect()
+}
+
+/// Only what does not depend on the phases or the order that a factorisation chooses.
+fn complex_factorisations<'g>(g: &'g Builder, x: &[Term<'g>]) -> Vec<Term<'g>> {
+    let a = x[0].with_imag(x[1]) + x[0].eye_like().with_imag(x[0].zeros_like());
+    let hermitian = a.matmul(a.h());
+    let cubes = |a| {
+        let values = g.push(Eig { vectors: false }, &[a])[0];
+        (values * values * values).sum(&[0])
+    };
+    let whole = [g.apply(Cholesky(None), &[hermitian]), a.solve(hermitian), cubes(a), cubes(x[0])];
+    let sizes =
+        [g.push(Qr { complete: false }, &[a])[1], g.push(Eigh(None), &[hermitian])[0], g.apply(Svd::Values, &[a])];
+    whole.into_iter().flat_map(|z| [z.real(), z.imag()]).chain(sizes.map(Term::abs_squared)).collect()
+}
+
 /// Each takes float inputs of these shapes, drawn from 0.2 to 0.9. Signs that a factorisation may choose are squared away.
 pub const CASES: &[(&[&[usize]], Body)] = &[
     (&[&[LARGE]], every_float_unary),
@@ -154,6 +176,18 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
             .chain([g.apply(Svd::Values, x), g.apply(PseudoInverse, x)])
             .collect()
     }),
+    (&[&[2], &[2], &[2]], every_special),
+    (&[&[3, 4], &[3, 4]], |g, x| {
+        let z = x[0].with_imag(x[1]);
+        let spectra =
+            [(0, false, 0), (1, true, 1)].map(|(axis, inverse, roots)| g.apply(Fft { axis, inverse, roots }, &[z]));
+        spectra
+            .into_iter()
+            .chain([z.exp() / z.sqrt(), z.matmul(z.h()).log()])
+            .flat_map(|z| [z.real(), z.imag()])
+            .collect()
+    }),
+    (&[&[2, 2], &[2, 2]], complex_factorisations),
     (&[&[3]], |_, x| {
         let arms = [true, false]
             .map(|first| Builder::function([&x[0].ty()], |_, x| vec![if first { x[0].exp() } else { x[0].square() }]));
@@ -173,6 +207,8 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
 /// They act on hidden state or are made by reverse mode. The tests of control flow, draws and derivatives run them.
 const EFFECTS: &[&str] =
     &["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative", "SwapCounter", "BatchMax", "Barrier", "Pullback"];
+
+const CPU_ONLY: &[&str] = &["Svd", "Eig", "Special"];
 
 pub struct Harness {
     pub runtime: Runtime,
@@ -369,14 +405,18 @@ fn every_primitive_keeps_its_rules() {
                 &harness.host(&graph, &inputs).concat(),
                 1e-9,
             ),
-            None => assert!(graph.nodes.iter().any(|node| node.op.name() == "Svd"), "{name} has no portable form"),
+            None => assert!(
+                graph.nodes.iter().any(|node| CPU_ONLY.contains(&node.op.name())),
+                "{name} has no portable form"
+            ),
         }
         harness.check_f32(&name, *body, &graph, &inputs);
         harness.check_derivatives(&name, &graph, &inputs);
         harness.check_batching(&name, &graph, &inputs);
     }
 
-    for name in Op::NAMES.iter().filter(|name| !EFFECTS.contains(name)) {
+    // A `Native` is made while lowering, and the check of the kernels below covers it.
+    for name in Op::NAMES.iter().filter(|&&name| !EFFECTS.contains(&name) && name != "Native") {
         assert!(used.iter().any(|op| op.name() == *name), "no case uses {name}");
     }
     let unary = Unary::ALL.iter().filter(|&&op| op != Unary::StopGradient).map(|&op| Op::from(op));

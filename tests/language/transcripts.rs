@@ -108,7 +108,7 @@ macro_rules! case_files {
         }
     };
 }
-case_files!(values errors jit control memory text_columns transforms commands habits reverse nan rounding direct tables showing pictures modules text);
+case_files!(values errors jit control memory text_columns transforms commands habits reverse nan complex rounding direct tables showing pictures modules text);
 
 #[test]
 fn the_docs_show_what_happens() {
@@ -137,7 +137,11 @@ fn each_built_in_does_what_its_example_says() {
 }
 
 #[test]
-fn the_reference_page_is_current() {
-    let path = root().join("docs/builtins.md");
-    agrees(&path, &fs::read_to_string(&path).unwrap_or_default(), &anvl_eval::reference_page());
+fn the_reference_is_current() {
+    let pages = anvl_eval::reference_pages();
+    for (name, page) in &pages {
+        let path = root().join("docs").join(name);
+        agrees(&path, &fs::read_to_string(&path).unwrap_or_default(), page);
+    }
+    assert_eq!(fs::read_dir(root().join("docs/builtins")).unwrap().count() + 1, pages.len(), "a page has no group");
 }

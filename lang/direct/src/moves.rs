@@ -95,6 +95,7 @@ pub fn scatter(dtype: DType, adds: bool) -> Option<Scatter> {
     }
     match dtype.kind() {
         _ if !adds => typed!(dtype, words, T => by!(|_old, new: T| new)),
+        Kind::Complex => None,
         Kind::Bool => Some(by!(|old, new: u8| old | new)),
         Kind::Int => typed!(dtype, words, T => by!(|old, new: T| old.wrapping_add(new))),
         Kind::Float => {

@@ -112,6 +112,11 @@ impl Plan {
     /// `aliases` pairs an input with the output that may reuse its memory. `None` if the graph must be compiled, as one
     /// that holds a loop must.
     pub fn of(graph: &Graph, aliases: &[(usize, usize)]) -> Option<Plan> {
+        if graph.is_complex {
+            let mut plan = Plan::of(&anvl_ir::without_complex(graph), aliases)?;
+            plan.outputs.iter_mut().zip(graph.output_types()).for_each(|((_, ty), whole)| *ty = whole.clone());
+            return Some(plan);
+        }
         // Planning skips dead code too, but only after it has tried to plan it.
         crate::planner::plan(graph, aliases).or_else(|| crate::planner::plan(&prune(graph), aliases))
     }

@@ -60,6 +60,8 @@ pub struct Graph {
     pub inputs: Vec<Var>,
     pub outputs: Vec<Var>,
     pub effects: Effects,
+    /// Whether it or a sub-graph may hold a complex value.
+    pub is_complex: bool,
 }
 
 impl Graph {
@@ -162,6 +164,7 @@ impl Builder {
     pub fn input(&self, ty: Type) -> Term<'_> {
         let mut graph = self.0.borrow_mut();
         let var = Var(graph.types.len() as u32);
+        graph.is_complex |= ty.dtype.is_complex();
         graph.types.push(ty);
         graph.inputs.push(var);
         self.term(var)
@@ -177,6 +180,8 @@ impl Builder {
         let (op, mut graph) = (op.into(), self.0.borrow_mut());
         let types: Types = op.infer(&args.iter().map(|arg| graph.ty(arg.var)).collect::<SmallVec<[_; 4]>>());
         let first = graph.types.len() as u32;
+        graph.is_complex |=
+            types.iter().any(|ty| ty.dtype.is_complex()) || op.subgraphs().iter().any(|inner| inner.is_complex);
         graph.types.extend(types);
         graph.effects = graph.effects.with(op.effects());
         let node = Node {
@@ -225,7 +230,7 @@ impl Builder {
         graph.types.clear();
         graph.nodes.clear();
         graph.inputs.clear();
-        self.0.replace(Graph { outputs: Vec::new(), effects: Effects::default(), ..graph });
+        self.0.replace(Graph { outputs: Vec::new(), effects: Effects::default(), is_complex: false, ..graph });
     }
 
     /// As [`Builder::finish`], with the inputs in another order. Those left out must be unused.

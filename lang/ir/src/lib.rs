@@ -3,6 +3,7 @@
 //! This crate does no I/O and sees no value but constants. Its callers check users' input first: an
 //! ill-typed operation here is a bug, and panics.
 
+mod complex;
 mod graph;
 mod lower;
 pub mod ops;
@@ -10,6 +11,7 @@ mod tag;
 mod term;
 pub mod transform;
 
+pub use complex::{refusal_of_complex, without_complex};
 pub use graph::{Builder, Effects, Graph, Mark, Node, Var};
 pub use lower::{Lowered, Rounding, Target, lower};
 pub use tag::Tag;

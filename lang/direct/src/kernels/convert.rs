@@ -22,7 +22,7 @@ pub fn convert(from: DType, to: DType) -> Option<Priced> {
         (DType::F32, DType::F64) => (each!(|x: f32| f64::from(x)), cheap::<f64>()),
         (DType::F64, DType::F32) => (each!(|x: f64| x as f32), cheap::<f64>()),
         _ => match (from.kind(), to.kind()) {
-            (_, Kind::Bool) | (Kind::Float, Kind::Float) => return None,
+            (_, Kind::Bool | Kind::Complex) | (Kind::Complex, _) | (Kind::Float, Kind::Float) => return None,
             (Kind::Bool | Kind::Int, Kind::Int) => {
                 typed!(from, integers, A => typed!(to, words, Y => (each!(|x: A| x as Y), cheap::<A>().max(cheap::<Y>()))))??
             }

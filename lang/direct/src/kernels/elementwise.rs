@@ -29,6 +29,7 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Priced> {
         Kind::Bool => (op == Unary::Not).then_some((each!(|x: u8| x ^ 1), cheap::<u8>())),
         Kind::Int => integer_unary(op, dtype),
         Kind::Float => float_unary(op, dtype),
+        Kind::Complex => None,
     }
 }
 
@@ -89,6 +90,7 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Priced> {
         Kind::Bool if !matches!(op, Binary::And | Binary::Or | Binary::Xor | Binary::Max | Binary::Min) => None,
         Kind::Bool | Kind::Int => integer_binary(op, dtype),
         Kind::Float => float_binary(op, dtype),
+        Kind::Complex => None,
     }
 }
 

@@ -39,6 +39,7 @@ pub fn folder(fold: Fold, dtype: DType) -> Option<Folder> {
         (Kind::Float, Fold::Product) => typed!(dtype, floats, T => folder!(|a, b: T| a * b)),
         (Kind::Float, Fold::Max) => typed!(dtype, floats, T => folder!(|a, b: T| greater!(T, a, b))),
         (Kind::Float, Fold::Min) => typed!(dtype, floats, T => folder!(|a, b: T| lesser!(T, a, b))),
+        (Kind::Complex, _) => None,
     }
 }
 

@@ -196,6 +196,14 @@ impl Planner {
             Op::Sort(_) | Op::Softmax(_) | Op::Pad(_) | Op::Roll(_) | Op::Solve(_) | Op::PseudoInverse(_) => {
                 return self.composed(op, args);
             }
+            Op::Special(function) => Kernel::Special(*function),
+            Op::Native(native) => native.kernel,
+            Op::Fft(fft) => {
+                let operands = self.compose(args, |x| fft.operands(x[0]))?;
+                let nanoseconds = op.nanoseconds(types, types);
+                let spectrum = self.native(fft.kernel(), &operands, &[&self.ty(operands[0])], nanoseconds)[0];
+                return Some(smallvec![self.reshape(spectrum, &types[0].shape)]);
+            }
             Op::Cholesky(_) => Kernel::Cholesky,
             Op::Lu(_) => Kernel::Lu,
             Op::Qr(_) => Kernel::Qr,

@@ -1,7 +1,8 @@
 //! From a graph to a StableHLO module.
 //!
 //! `@main` takes the graph's inputs, then the random counter and the host's token if it needs them. It
-//! gives the graph's outputs, then the first failed check and its value, then the random counter.
+//! gives the graph's outputs, then the first failed check and its value, then the random counter. A complex
+//! array comes and goes as a real one, with a last axis for its two parts.
 
 mod control;
 mod cost;
@@ -14,7 +15,7 @@ pub use rounding::Rounding;
 
 pub(crate) use writer::{Region, Ssa, Writer, integers, list};
 
-use crate::{Effects, Graph};
+use crate::{Effects, Graph, without_complex};
 use anvl_dtype::{DType, Type};
 use rounding::Outputs;
 use writer::{State, TensorType};
@@ -47,7 +48,7 @@ pub struct Lowered {
 
 /// `aliases` pairs an input with the output that may reuse its memory. The error says what the target cannot do.
 pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usize, usize)]) -> Result<Lowered, String> {
-    let graph = &simplify::simplified(graph);
+    let graph = &simplify::simplified(&without_complex(graph));
     let mut writer = Writer::new(target, rounding);
     let inputs: Vec<Ssa> = graph.input_types().map(|ty| writer.parameter(ty)).collect();
     let word = Type::scalar(DType::U64);

@@ -77,7 +77,7 @@ impl<'g> Simplifier<'g> {
             (Fold::Max | Fold::Min, _) | (_, Kind::Bool) => element,
             (Fold::Sum, Kind::Float) => element.scalar(value.as_f64() * count as f64 + 0.0),
             (Fold::Sum, Kind::Int) => element * self.builder.scalar(DType::U64, count).convert(x.dtype()),
-            (Fold::Product, _) => return None,
+            (Fold::Product, _) | (_, Kind::Complex) => return None,
         };
         let shape = reduce.infer(&[&x.ty()]).remove(0).shape;
         Some(self.apply(Broadcast { shape, axes: Shape::new() }, &[folded]))

@@ -34,7 +34,11 @@ impl Display for TensorType<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("tensor<")?;
         self.0.shape.iter().try_for_each(|length| write!(f, "{length}x"))?;
-        write!(f, "{}>", if self.0.dtype == DType::Bool { "i1" } else { self.0.dtype.name() })
+        match self.0.dtype {
+            DType::Bool => f.write_str("i1>"),
+            dtype if dtype.is_complex() => write!(f, "complex<{}>>", dtype.real()),
+            dtype => write!(f, "{dtype}>"),
+        }
     }
 }
 
@@ -286,7 +290,7 @@ impl Writer {
             Scalar::Int(value) => value.to_string(),
             Scalar::Big(value) => value.to_string(),
             Scalar::Float(value) if value == 0.0 || (1e-4..1e15).contains(&value.abs()) => format!("{value:?}"),
-            Scalar::Float(_) => format!("0x{bits:00$X}", 2 * ty.dtype.size()),
+            Scalar::Float(_) | Scalar::Complex(..) => format!("0x{bits:00$X}", 2 * ty.dtype.size()),
         };
         let scalar = self.constant(&Type::scalar(ty.dtype), format_args!("{text}"));
         match ty.rank() {

@@ -172,7 +172,7 @@ impl Loop {
     }
 
     /// Stacks the results of `each` on the entries of `stacks`.
-    pub(crate) fn map<'g>(
+    pub fn map<'g>(
         builder: &'g Builder,
         stacks: &[Term<'g>],
         each: impl for<'b> FnOnce(&'b Builder, &[Term<'b>]) -> Vec<Term<'b>>,

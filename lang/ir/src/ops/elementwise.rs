@@ -65,7 +65,7 @@ unary_ops! { |x, y|
     Atan "chlo.atan" => 1.0 / (x.square() + 1);
     Sinh "chlo.sinh" => x.unary(Unary::Cosh);
     Cosh "chlo.cosh" => x.unary(Unary::Sinh);
-    Asinh "chlo.asinh" => 1.0 / x.binary(Binary::Hypot, 1);
+    Asinh "chlo.asinh" => if x.is_complex() { (x.square() + 1).rsqrt() } else { 1.0 / x.binary(Binary::Hypot, 1) };
     Acosh "chlo.acosh" => (x - 1).rsqrt() * (x + 1).rsqrt();
     Atanh "chlo.atanh" => 1.0 / ((1.0 - x) * (x + 1));
     Erf "chlo.erf" => FRAC_2_SQRT_PI * (-x.square()).exp();

@@ -35,7 +35,7 @@ impl Primitive for Cholesky {
         }
         let (factor, tangent) = (at.results[0], at.tangent(0));
         let divide = |x| factor.solve_triangular(TriangularSolve::LOWER, x);
-        let inner = divide(divide((tangent + tangent.t()) * 0.5).t());
+        let inner = divide(divide((tangent + tangent.h()) * 0.5).h());
         vec![Some(factor.matmul(inner.tril(0) * (1.0 - inner.eye_like() * 0.5)))]
     }
 
@@ -97,8 +97,12 @@ pub struct Qr {
 /// The tangents of `q` and `r`, for a square `r`.
 fn qr_tangents<'g>(q: Term<'g>, r: Term<'g>, tangent: Term<'g>) -> (Term<'g>, Term<'g>) {
     let divided = r.solve_triangular(TriangularSolve::UPPER.t(), tangent.t()).t();
-    let projected = q.t().matmul(divided);
-    let rotation = projected.tril(-1) - projected.tril(-1).t();
+    let projected = q.h().matmul(divided);
+    let mut rotation = projected.tril(-1) - projected.tril(-1).h();
+    if q.is_complex() {
+        // The diagonal of `r` stays real.
+        rotation = rotation + projected.eye_like() * (projected - projected.conj()) * 0.5;
+    }
     (q.matmul(rotation - projected) + divided, (projected - rotation).matmul(r))
 }
 
@@ -129,7 +133,7 @@ impl Primitive for Qr {
         let (rows, columns) = (tangent.dim(-2), tangent.dim(-1));
         if rows < columns {
             let (of_q, _) = qr_tangents(q, r.columns(0..rows), tangent.columns(0..rows));
-            return vec![Some(of_q), Some(q.t().matmul(tangent - of_q.matmul(r)))];
+            return vec![Some(of_q), Some(q.h().matmul(tangent - of_q.matmul(r)))];
         }
         let (of_q, of_r) = qr_tangents(q.columns(0..columns), r.rows(0..columns), tangent);
         if q.dim(-1) == columns {

@@ -18,7 +18,7 @@ impl Locate {
         let is_extreme = x.eq(x.reduce_keeping(self.0, &[axis]));
         match x.dtype().kind() {
             Kind::Bool | Kind::Int => is_extreme.first_true(axis),
-            Kind::Float => (is_extreme | x.is_nan()).first_true(axis),
+            Kind::Float | Kind::Complex => (is_extreme | x.is_nan()).first_true(axis),
         }
     }
 }

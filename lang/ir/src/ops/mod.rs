@@ -2,17 +2,20 @@
 //! its rules in the transformations themselves.
 
 mod call;
+mod complex;
 mod compress;
 mod control;
 mod convolution;
 mod effects;
 mod elementwise;
 mod factor;
+mod fourier;
 mod fused;
 mod indexing;
 mod layout;
 mod locate;
 mod matmul;
+mod native;
 mod portable_lu;
 mod reach;
 mod reduce;
@@ -22,21 +25,25 @@ mod softmax;
 mod solve;
 mod sort;
 mod source;
+mod special;
 mod spectral;
 mod symmetry;
 
 pub use call::{Call, Rule};
+pub use complex::{Join, Part};
 pub use compress::Compress;
 pub use control::{Cond, Loop, LoopParts};
 pub use convolution::{Conv, ConvAxis, NativeConv};
 pub use effects::{Check, Draw, Healthy, NoDerivative, Report, Seed};
 pub use elementwise::{Binary, Unary};
 pub use factor::{Cholesky, Lu, Qr};
+pub use fourier::Fft;
 pub use fused::MulAdd;
 pub use indexing::{Gather, Scatter, Windows};
 pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Roll, Slice, Transpose};
 pub use locate::Locate;
 pub use matmul::MatMul;
+pub use native::Native;
 pub use reduce::{Cumulate, Fold, Reduce};
 pub use replay::{Barrier, BatchMax, Pullback, SwapCounter};
 pub use select::{Bitcast, Compare, Convert, Select};
@@ -44,7 +51,8 @@ pub use softmax::Softmax;
 pub use solve::{PseudoInverse, Solve, TriangularSolve};
 pub use sort::Sort;
 pub use source::{Constant, Iota};
-pub use spectral::{Eigh, Svd};
+pub use special::{Special, Tail};
+pub use spectral::{Eig, Eigh, Svd};
 pub use symmetry::Symmetry;
 
 pub(crate) use replay::Backward;
@@ -138,10 +146,10 @@ macro_rules! ops {
 }
 
 ops! {
-    Constant Iota Unary Binary MulAdd Compare Select Convert Bitcast
+    Constant Iota Unary Binary MulAdd Compare Select Convert Bitcast Part Join Special
     Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress
-    Reduce Locate Cumulate Softmax Sort MatMul Conv
-    Cholesky Lu Qr Eigh Svd TriangularSolve Solve PseudoInverse
+    Reduce Locate Cumulate Softmax Sort MatMul Conv Fft
+    Cholesky Lu Qr Eigh Eig Svd TriangularSolve Solve PseudoInverse Native
     Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Barrier Pullback
 }
 
@@ -225,6 +233,11 @@ macro_rules! absent_rules {
     (@transpose) => {
         fn transpose<'g>(&self, _: &mut $crate::transform::Transposing<'_, 'g>) {
             unreachable!("{self:?} is not linear")
+        }
+    };
+    (@lower) => {
+        fn lower(&self, _: &mut $crate::lower::Writer, _: &[$crate::lower::Ssa], _: &[Type]) -> Vec<$crate::lower::Ssa> {
+            unreachable!("{self:?} is gone with the complex values")
         }
     };
     (@batch) => {

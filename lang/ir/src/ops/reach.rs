@@ -25,7 +25,13 @@ impl Op {
             _ if self.only_moves() || matches!(self, Op::Select(_)) => {
                 return args[0].builder.push(self.clone(), args).to_vec();
             }
-            Op::Unary(_) | Op::Binary(_) | Op::MulAdd(_) | Op::Convert(_) => greatest(marks.collect()),
+            Op::Unary(_)
+            | Op::Binary(_)
+            | Op::MulAdd(_)
+            | Op::Convert(_)
+            | Op::Part(_)
+            | Op::Join(_)
+            | Op::Special(_) => greatest(marks.collect()),
             Op::Reduce(reduce) => args[0].reduce(Fold::Max, &reduce.axes),
             &Op::Cumulate(Cumulate { axis, reverse, .. }) => args[0].cumulate(Fold::Max, axis, reverse),
             Op::Softmax(_) | Op::Sort(_) => args[0].reduce_keeping(Fold::Max, &[last]),

@@ -29,7 +29,7 @@ impl Fold {
         };
         match dtype.kind() {
             Kind::Bool => logical,
-            Kind::Int | Kind::Float => arithmetic,
+            Kind::Int | Kind::Float | Kind::Complex => arithmetic,
         }
     }
 
@@ -39,8 +39,8 @@ impl Fold {
             (Fold::Product, _) => Scalar::Float(1.0),
             (Fold::Max, Kind::Bool) => Scalar::Bool(false),
             // Infinities saturate to an integer type's extremes.
-            (Fold::Max, Kind::Int | Kind::Float) => Scalar::Float(f64::NEG_INFINITY),
-            (Fold::Min, Kind::Bool | Kind::Int | Kind::Float) => Scalar::Float(f64::INFINITY),
+            (Fold::Max, _) => Scalar::Float(f64::NEG_INFINITY),
+            (Fold::Min, _) => Scalar::Float(f64::INFINITY),
         }
     }
 

@@ -25,7 +25,7 @@ impl Primitive for Compare {
         // Without its type, a comparison of two constants is folded as if they were unsigned.
         let dtype = args[0].ty.dtype;
         let order = match dtype.kind() {
-            Kind::Float => "FLOAT",
+            Kind::Float | Kind::Complex => "FLOAT",
             Kind::Int if dtype.is_signed_int() => "SIGNED",
             Kind::Int | Kind::Bool => "UNSIGNED",
         };

@@ -141,16 +141,18 @@ fn pseudo_inverse<'g>(a: Term<'g>) -> Term<'g> {
     let tolerance = a.dtype().epsilon() * rows.max(columns) as f64;
     let negligible = |s: Term<'g>| s.le(s.reduce_keeping(Fold::Max, &[axis]) * tolerance);
     // Columns of very different sizes cost digits. Evening them out changes nothing else if they are independent.
-    let mut scale = a.scalar(1).broadcast_to(&[&a.batch_shape()[..], &[1, columns]].concat());
+    let mut scale = a.builder.scalar(a.dtype().real(), 1).broadcast_to(&[&a.batch_shape()[..], &[1, columns]].concat());
     if rows >= columns {
         let sizes = a.abs().reduce_keeping(Fold::Max, &[axis]);
         let even = 1.0 / sizes.replace(sizes.eq(0), 1);
-        let dependent = negligible(a.builder.apply(Svd::Values, &[a * even])).reduce(Fold::Max, &[axis]);
+        let dependent =
+            negligible(a.builder.apply(Svd::Values, &[a * even.convert(a.dtype())])).reduce(Fold::Max, &[axis]);
         scale = dependent.broadcast_leading(&even.shape()).select(scale, even);
     }
+    let scale = scale.convert(a.dtype());
     let parts = a.builder.push(Svd::Thin, &[a * scale]);
     let inverted = (1.0 / parts[1]).replace(negligible(parts[1]), 0);
-    (parts[2].t() * inverted.as_row() * scale.t()).matmul(parts[0].t())
+    (parts[2].h() * inverted.convert(a.dtype()).as_row() * scale.t()).matmul(parts[0].h())
 }
 
 impl Primitive for PseudoInverse {
@@ -177,8 +179,8 @@ impl Primitive for PseudoInverse {
                 self.jvp(&Differentiating { args: &args, results: &results, tangents: &tangents })[0].map(Term::t),
             ];
         }
-        let left = p.matmul(p.t()).matmul(tangent.t());
-        let right = tangent.t().matmul(p.t()).matmul(p);
+        let left = p.matmul(p.h()).matmul(tangent.h());
+        let right = tangent.h().matmul(p.h()).matmul(p);
         vec![Some(left - (left.matmul(a) + p.matmul(tangent)).matmul(p) + right - p.matmul(a).matmul(right))]
     }
 

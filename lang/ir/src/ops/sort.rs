@@ -17,7 +17,7 @@ pub enum Sort {
 fn precedes<'g>(a: Term<'g>, b: Term<'g>) -> Term<'g> {
     match a.dtype().kind() {
         Kind::Bool | Kind::Int => a.lt(b),
-        Kind::Float => a.lt(b) | (b.is_nan() & !a.is_nan()),
+        Kind::Float | Kind::Complex => a.lt(b) | (b.is_nan() & !a.is_nan()),
     }
 }
 
@@ -73,7 +73,7 @@ impl Primitive for Sort {
         let dtype = args[0].dtype();
         let wide = match dtype.kind() {
             Kind::Bool | Kind::Int => DType::I32,
-            Kind::Float => DType::F32,
+            Kind::Float | Kind::Complex => DType::F32,
         };
         let sorted = || args[0].convert(wide).sort(*self);
         (dtype.size() < 4).then(|| vec![if *self == Sort::Values { sorted().convert(dtype) } else { sorted() }])

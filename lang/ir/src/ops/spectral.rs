@@ -27,6 +27,10 @@ fn spoil_repeated<'g>(tangent: Term<'g>, values: Term<'g>) -> Term<'g> {
     tangent.spoiled(is_twin.reduce_keeping(Fold::Max, &[gaps.rank() - 2]))
 }
 
+fn real_values(matrices: &Type, count: usize) -> Type {
+    stacked(matrices, &[count]).with_dtype(matrices.dtype.real())
+}
+
 /// Gives the eigenvalues in rising order, and the eigenvectors as columns. Reads the lower triangle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Eigh(pub Option<Symmetry>);
@@ -42,7 +46,7 @@ fn polished<'g>(a: Term<'g>, values: Term<'g>, vectors: Term<'g>) -> Term<'g> {
 
 impl Primitive for Eigh {
     fn infer(&self, args: &[&Type]) -> Types {
-        smallvec![stacked(args[0], &[matrix_size(args[0]).0]), args[0].clone()]
+        smallvec![real_values(args[0], matrix_size(args[0]).0), args[0].clone()]
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
@@ -64,9 +68,9 @@ impl Primitive for Eigh {
             symmetry.require(at.args[0]);
         }
         let (values, vectors, tangent) = (at.results[0], at.results[1], at.tangent(0));
-        let rotated = vectors.t().matmul((tangent + tangent.t()) * 0.5).matmul(vectors);
-        let of_vectors = vectors.matmul(rotated * inverse_gaps(values));
-        vec![Some(rotated.diagonal()), Some(spoil_repeated(of_vectors, values))]
+        let rotated = vectors.h().matmul((tangent + tangent.h()) * 0.5).matmul(vectors);
+        let of_vectors = vectors.matmul(rotated * inverse_gaps(values).convert(vectors.dtype()));
+        vec![Some(rotated.diagonal().real()), Some(spoil_repeated(of_vectors, values))]
     }
 
     absent_rules!(transpose);
@@ -93,11 +97,11 @@ impl Primitive for Svd {
         let (rows, columns) = matrix_size(args[0]);
         let count = rows.min(columns);
         let (left, right) = match self {
-            Svd::Values => return one(stacked(args[0], &[count])),
+            Svd::Values => return one(real_values(args[0], count)),
             Svd::Thin => (count, count),
             Svd::Full => (rows, columns),
         };
-        smallvec![stacked(args[0], &[rows, left]), stacked(args[0], &[count]), stacked(args[0], &[right, columns])]
+        smallvec![stacked(args[0], &[rows, left]), real_values(args[0], count), stacked(args[0], &[right, columns])]
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
@@ -111,10 +115,15 @@ impl Primitive for Svd {
         let (a, tangent) = (at.args[0], at.tangent(0));
         let parts = if *self == Svd::Values { a.builder.push(Svd::Thin, &[a]).to_vec() } else { at.results.to_vec() };
         let count = parts[1].dim(-1);
-        let (u, s, v) = (parts[0].columns(0..count), parts[1], parts[2].rows(0..count).t());
-        let rotated = u.t().matmul(tangent).matmul(v);
+        let (u, s, v) = (parts[0].columns(0..count), parts[1], parts[2].rows(0..count).h());
+        let rotated = u.h().matmul(tangent).matmul(v);
         if *self == Svd::Values {
-            return vec![Some(rotated.diagonal())];
+            return vec![Some(rotated.diagonal().real())];
+        }
+        if a.is_complex() {
+            let reason = "the singular vectors of a complex matrix have no derivative, since their phases are free";
+            let [of_u, of_v] = [parts[0], parts[2]].map(|vectors| NoDerivative::of(reason, vectors.ty(), &[tangent]));
+            return vec![Some(of_u), Some(rotated.diagonal().real()), Some(of_v)];
         }
         let (gaps, inverse) = (inverse_gaps(s.square()), (1.0 / s).replace(s.eq(0), 0).as_row());
         let vectors = |own: Term<'g>, other: Term<'g>, tangent: Term<'g>, rotated: Term<'g>| {
@@ -136,5 +145,44 @@ impl Primitive for Svd {
 
     fn cost(&self, args: &[&Type], results: &[&Type]) -> usize {
         cubic_cost(args[0]).saturating_mul(4).saturating_add(results[0].count())
+    }
+}
+
+/// Gives the eigenvalues of any square matrix, which are complex, and perhaps its eigenvectors as columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Eig {
+    pub vectors: bool,
+}
+
+impl Primitive for Eig {
+    fn infer(&self, args: &[&Type]) -> Types {
+        let vectors = args[0].with_dtype(args[0].dtype.complex());
+        [stacked(&vectors, &[matrix_size(&vectors).0])].into_iter().chain(self.vectors.then_some(vectors)).collect()
+    }
+
+    fn jvp<'g>(&self, at: &Differentiating<'_, 'g>) -> Tangents<'g> {
+        let a = at.args[0];
+        let parts =
+            if self.vectors { at.results.to_vec() } else { a.builder.push(Eig { vectors: true }, &[a]).to_vec() };
+        let (values, vectors) = (parts[0], parts[1]);
+        let rotated = vectors.solve(at.tangent(0).convert(vectors.dtype()).matmul(vectors));
+        if !self.vectors {
+            return vec![Some(rotated.diagonal())];
+        }
+        // Each vector keeps its length, and its largest element stays real.
+        let (free, rows) = (vectors.matmul(rotated * inverse_gaps(values)), a.rank() - 2);
+        let growth = (vectors.conj() * free).real().reduce_keeping(Fold::Sum, &[rows]);
+        let largest = vectors.abs().position_of(Fold::Max, rows).as_row();
+        let is_largest = vectors.positions(rows).convert(largest.dtype()).eq(largest);
+        let at_largest = |x: Term<'g>| is_largest.select(x, 0).reduce_keeping(Fold::Sum, &[rows]);
+        let turn = at_largest(free.imag()) / at_largest(vectors.real());
+        vec![Some(rotated.diagonal()), Some(spoil_repeated(free - vectors * growth.with_imag(turn), values))]
+    }
+
+    absent_rules!(lower, transpose);
+    batches_as_it_is!();
+
+    fn cost(&self, args: &[&Type], _: &[&Type]) -> usize {
+        cubic_cost(args[0]).saturating_mul(4)
     }
 }

@@ -16,15 +16,19 @@ pub struct Symmetry {
 impl Symmetry {
     /// The culprit is the offending row times the matrix's size, plus the column.
     pub(super) fn require(self, a: Term) {
+        let [row, column] = [2, 1].map(|back| a.builder.iota(a.ty().with_dtype(DType::I64), a.rank() - back));
+        a.builder.push(self.check, &[!Symmetry::differences(a, self.precision), row * a.dim(-1) + column]);
+    }
+
+    /// Whether each element is clearly not the conjugate of its mirror image.
+    pub fn differences(a: Term, precision: DType) -> Term {
         // An f64 matrix may have been computed in f32, and errors of rounding grow in an inverse.
-        let tolerance = self.precision.epsilon().sqrt().max(1e-3);
+        let tolerance = precision.epsilon().sqrt().max(1e-3);
         let (a, axes) = (a.stop_gradient(), [a.rank() - 2, a.rank() - 1]);
         let sizes = a.is_finite().select(a.abs(), 0);
         // Each pair is held against its own row and column, so that a large entry elsewhere does not excuse it.
         let reach = sizes.maximum(sizes.t()).reduce_keeping(Fold::Max, &axes[1..]).sqrt();
-        let differs = (a - a.t()).abs().gt(reach * reach.t() * tolerance);
-        let [row, column] = axes.map(|axis| a.builder.iota(a.ty().with_dtype(DType::I64), axis));
-        a.builder.push(self.check, &[!differs, row * a.dim(-1) + column]);
+        (a - a.h()).abs().gt(reach * reach.t() * tolerance)
     }
 }
 

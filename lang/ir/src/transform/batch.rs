@@ -116,7 +116,10 @@ impl Batcher {
         active: Option<Term<'g>>,
     ) -> Vec<Batched<'g>> {
         graph.interpret(inputs.iter().copied(), |node, args| {
-            let acts = self.separate_effects && node.op.effects().any();
+            let effects = node.op.effects();
+            // A custom rule may branch on its tangents, and a check in the branch is only for those that take it.
+            let is_masked = active.is_some() && (effects.checks || effects.reports);
+            let acts = is_masked || (self.separate_effects && effects.any());
             let at = Batching { builder, size: self.size, args, active };
             match node.op.rules() {
                 // An inactive element must not keep a loop going, so a mask reaches every loop.

@@ -24,15 +24,12 @@ pub(crate) use transpose::Transposing;
 
 use crate::ops::Op;
 use crate::{Builder, Graph, Tag};
-use anvl_dtype::{DType, Kind};
+use anvl_dtype::DType;
 use room::Room;
 use split::{Halves, split};
 
 fn has_derivatives(dtype: DType) -> bool {
-    match dtype.kind() {
-        Kind::Bool | Kind::Int => false,
-        Kind::Float => true,
-    }
+    dtype.is_inexact()
 }
 
 /// A function ready for reverse mode.

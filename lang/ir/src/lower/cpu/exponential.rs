@@ -1,6 +1,6 @@
 //! The exponential and what is made of it, where XLA's own are over four units in the last place off.
 
-use super::formulas::{ln_2_parts, polynomial, signed_as};
+use super::formulas::{ln_2_parts, polynomial};
 use crate::Term;
 use crate::lower::{Ssa, Writer};
 use crate::ops::{Binary, Unary};
@@ -66,11 +66,11 @@ pub(super) fn expm1(x: Term) -> Term {
 
 pub(super) fn tanh(x: Term) -> Term {
     let grown = modest_expm1(at_most(x.abs() * 2, DOMINANT));
-    signed_as(grown, x) / (grown + 2)
+    Term::signed_as(grown, x) / (grown + 2)
 }
 
 /// As `1 - exp(-a q(a))`, which is as good near zero as near one.
 pub(super) fn narrow_erf(x: Term) -> Term {
     let size = at_most(x.abs(), 4.0);
-    signed_as(modest_expm1(-size * polynomial(NARROW_ERF, size)).abs(), x)
+    Term::signed_as(modest_expm1(-size * polynomial(NARROW_ERF, size)).abs(), x)
 }

@@ -43,7 +43,7 @@ pub(super) fn atan2(writer: &mut Writer, args: &[Ssa]) -> Option<Vec<Ssa>> {
         writer.compose(args, |_, point| {
             let [rise, run] = [0, 1].map(|side| point[side].abs().convert(DType::F64));
             let angle = atan((rise / run).replace(rise.eq(run), rise.minimum(1).ceil()));
-            vec![signed_as(angle.replace(has_sign(point[1]), PI - angle).convert(DType::F32), point[0])]
+            vec![Term::signed_as(angle.replace(Term::has_sign(point[1]), PI - angle).convert(DType::F32), point[0])]
         })
     })
 }
@@ -59,15 +59,6 @@ pub(super) fn ln_2_parts(dtype: DType) -> [f64; 2] {
     let zeros = if dtype == DType::F32 { 38 } else { 21 };
     let head = f64::from_bits(LN_2.to_bits() >> zeros << zeros);
     [head, (LN_2 - head) + LN_2_REST]
-}
-
-/// True of a negative zero too.
-fn has_sign(x: Term) -> Term {
-    x.bitcast(if x.dtype() == DType::F32 { DType::I32 } else { DType::I64 }).lt(0)
-}
-
-pub(super) fn signed_as<'g>(size: Term<'g>, x: Term<'g>) -> Term<'g> {
-    size.replace(has_sign(x), -size)
 }
 
 /// The logarithm of the rounded sum, corrected for what the rounding lost.
@@ -100,7 +91,7 @@ fn atan(x: Term) -> Term {
         (1..=8).rev().fold(x.scalar(0), |sum, term| (sum + (-1f64).powi(term) / f64::from(2 * term + 1)) * z.square());
     let base = |part: &dyn Fn(f64) -> f64| choose(x.scalar(part(FRAC_PI_2)), x.scalar(part(FRAC_PI_4)), x.scalar(0));
     let angle = base(&|angle| angle) + (z + (z * series + base(&|angle| lost_in(x.dtype(), angle))));
-    signed_as(angle, x)
+    Term::signed_as(angle, x)
 }
 
 /// What rounding to `dtype` takes from a multiple of π/4.
@@ -126,13 +117,13 @@ fn short_of<'g>(base: f64, head: Term<'g>, tail: Term<'g>) -> Term<'g> {
 
 fn asin(x: Term) -> Term {
     let [is_outer, head, tail] = small_angle(x);
-    signed_as(is_outer.select(short_of(FRAC_PI_2, head, tail), head + tail), x)
+    Term::signed_as(is_outer.select(short_of(FRAC_PI_2, head, tail), head + tail), x)
 }
 
 fn acos(x: Term) -> Term {
     let [is_outer, head, tail] = small_angle(x);
     let outer = x.lt(0).select(short_of(PI, head, tail), head + tail);
-    is_outer.select(outer, short_of(FRAC_PI_2, x, signed_as(tail, x)))
+    is_outer.select(outer, short_of(FRAC_PI_2, x, Term::signed_as(tail, x)))
 }
 
 /// `log1p(excess)`, which is `log(2 size)` long before the square in `excess` overflows.
@@ -142,7 +133,7 @@ fn log_of_root<'g>(size: Term<'g>, excess: Term<'g>) -> Term<'g> {
 }
 
 fn asinh(x: Term) -> Term {
-    signed_as(log_of_root(x.abs(), x.abs() + x.square() / ((x.square() + 1).sqrt() + 1)), x)
+    Term::signed_as(log_of_root(x.abs(), x.abs() + x.square() / ((x.square() + 1).sqrt() + 1)), x)
 }
 
 fn acosh(x: Term) -> Term {
@@ -152,5 +143,5 @@ fn acosh(x: Term) -> Term {
 
 fn atanh(x: Term) -> Term {
     let (size, twice) = (x.abs(), x.abs() * 2);
-    signed_as(log1p(twice + twice * size / (1.0 - size)) * 0.5, x).replace(size.gt(1), f64::NAN)
+    Term::signed_as(log1p(twice + twice * size / (1.0 - size)) * 0.5, x).replace(size.gt(1), f64::NAN)
 }
