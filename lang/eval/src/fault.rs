@@ -45,6 +45,10 @@ impl Diagnostic {
         Box::new(Diagnostic { kind, message, hint: None, at: None, labels: Vec::new(), calls: Vec::new() })
     }
 
+    pub(crate) fn is_at_place_of(&self, other: &Diagnostic) -> bool {
+        self.at.as_ref().zip(other.at.as_ref()).is_some_and(|(own, other)| own.is_same(other))
+    }
+
     /// Whether it depends on values, and so counts only if the code is reached.
     pub(crate) fn can_wait(&self) -> bool {
         matches!(self.kind, Kind::Index | Kind::Value | Kind::Assert)

@@ -28,12 +28,19 @@ fn without_false_zeros(shortest: String, x: f64) -> String {
     }
 }
 
+/// As it would be typed: `1.0-2.5j`.
+pub(crate) fn complex_text([re, im]: [f64; 2], part: impl Fn(f64) -> String) -> String {
+    let imaginary = part(im);
+    format!("{}{}{imaginary}j", part(re), if imaginary.starts_with(['-', '+']) { "" } else { "+" })
+}
+
 pub(crate) fn number_text(number: Scalar, dtype: DType) -> String {
     use DType::*;
     let x = match number {
         Scalar::Bool(value) => return value.to_string(),
         Scalar::Int(_) | Scalar::Big(_) => return number.as_i128().to_string(),
         Scalar::Float(x) => x,
+        Scalar::Complex(re, im) => return complex_text([re, im], |part| number_text(part.into(), dtype.real())),
     };
     match dtype {
         _ if let Some(text) = special(x) => text.into(),
@@ -43,7 +50,7 @@ pub(crate) fn number_text(number: Scalar, dtype: DType) -> String {
             let reads_back = |&short: &f64| Scalar::Float(short).to_bits(dtype) == number.to_bits(dtype);
             without_false_zeros(format!("{:?}", rounded.find(reads_back).unwrap_or(x)), x)
         }
-        F64 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => format!("{x:?}"),
+        F64 | C64 | C128 | Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => format!("{x:?}"),
     }
 }
 
@@ -111,6 +118,10 @@ impl Spec {
     }
 
     pub fn number(self, number: Scalar, dtype: DType) -> String {
+        if let Scalar::Complex(re, im) = number {
+            let bare = Spec { width: 0, sign: self.sign.filter(|&sign| sign == '+'), ..self };
+            return self.pad(&complex_text([re, im], |part| bare.number(part.into(), dtype.real())), '>');
+        }
         let (x, whole, decimals) = (number.as_f64(), number.as_i128(), self.precision.unwrap_or(6));
         let minus = if whole < 0 { "-" } else { "" };
         let text = match self.style {

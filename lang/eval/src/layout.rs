@@ -38,6 +38,9 @@ impl ArrayView {
             (None, Scalar::Float(x)) if dtype == DType::F64 && self.ty.rank() > 0 && x.is_finite() => {
                 number_text(Scalar::Float(shortened(x)), dtype)
             }
+            (None, Scalar::Complex(re, im)) if dtype == DType::C128 && self.ty.rank() > 0 => {
+                number_text(Scalar::Complex(shortened(re), shortened(im)), dtype)
+            }
             _ => number_text(element, dtype),
         };
         self.elements.iter().map(text).collect()

@@ -44,6 +44,6 @@ mod session;
 pub use anvl_runtime::{Interrupt, InterruptEffect, Turns, abandonable};
 pub use options::{Cell, Detail, Invocation, Options};
 pub use report::*;
-pub use session::{Emitted, Example, SessionHandle, examples, reference_page};
+pub use session::{Emitted, Example, SessionHandle, examples, reference_pages};
 pub use shown::{ArrayView, Outline, OutlineLine, Shown, TableColumn, TableView};
 pub use size::{parse_size, size_text};

@@ -68,7 +68,7 @@ impl Executor {
         };
         let outcomes = blocks.into_iter().zip(plan.output_types()).enumerate().map(outcome).collect();
         arguments.clear();
-        let mut listener = Listener::new(sites, (!self.is_muted).then_some(&*self.output));
+        let mut listener = Listener::new(sites, (!self.is_muted).then_some(&*self.output), &mut self.warnings);
         for (site, arrays) in state.reports {
             listener.hear(site, &arrays);
         }

@@ -19,7 +19,7 @@ pub(crate) use statement::{Statement, StatementArguments, Way};
 
 use crate::fault::{Fault, Result, fault};
 use crate::monitor::Monitor;
-use crate::{Compile, Invocation, Options, Output};
+use crate::{Compile, Diagnostic, Invocation, Options, Output};
 use anvl_runtime::plugins::Progress;
 use anvl_runtime::{Device, Interrupt, Runtime};
 use memory::Limits;
@@ -61,6 +61,8 @@ pub(crate) struct Executor {
 
     /// Those of the running cell.
     compiles: Vec<Compile>,
+    /// What running code has warned of, once for each place.
+    warnings: Vec<Diagnostic>,
     /// Since they were last taken; NaN if some could not be counted.
     flops: f64,
 }
@@ -96,6 +98,7 @@ impl Executor {
             checkpoint_room: options.checkpoint_room,
             search: None,
             compiles: Vec::new(),
+            warnings: Vec::new(),
             flops: 0.0,
         }
     }
@@ -174,6 +177,10 @@ impl Executor {
 
     pub fn compiles(&self) -> &[Compile] {
         &self.compiles
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.warnings)
     }
 
     pub fn take_flops(&mut self) -> f64 {

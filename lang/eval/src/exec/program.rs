@@ -187,7 +187,7 @@ impl Executor {
         if program.effects.random {
             arguments.push(Argument::Number(DType::U64, self.random_counter));
         }
-        let mut listener = Listener::new(sites, (!self.is_muted).then_some(&*self.output));
+        let mut listener = Listener::new(sites, (!self.is_muted).then_some(&*self.output), &mut self.warnings);
         let mut on_report = |site: usize, arrays: Vec<_>| listener.hear(site, &arrays);
         let run =
             Run { executable, module: &program.module, arguments, finishes_once: consumes, on_report: &mut on_report };

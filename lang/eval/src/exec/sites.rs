@@ -16,6 +16,8 @@ pub(crate) enum Site {
     Print(Skeleton),
     /// The message of an `assert` that is about to fail.
     Message(Skeleton),
+    /// A warning, and its message.
+    Warning(Box<Diagnostic>, Skeleton),
 }
 
 #[derive(Default)]
@@ -109,11 +111,16 @@ pub(super) struct Listener<'a> {
     output: Option<&'a dyn Fn(crate::Output)>,
     /// That of an assertion that is about to fail.
     message: Option<String>,
+    warnings: &'a mut Vec<Diagnostic>,
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(sites: &'a Sites, output: Option<&'a dyn Fn(crate::Output)>) -> Listener<'a> {
-        Listener { sites, output, message: None }
+    pub fn new(
+        sites: &'a Sites,
+        output: Option<&'a dyn Fn(crate::Output)>,
+        warnings: &'a mut Vec<Diagnostic>,
+    ) -> Listener<'a> {
+        Listener { sites, output, message: None, warnings }
     }
 
     pub fn hear(&mut self, site: usize, arrays: &[HostArray]) {
@@ -125,6 +132,12 @@ impl<'a> Listener<'a> {
             }
             (Site::Message(skeleton), _) => {
                 self.message = reported_texts(skeleton, arrays).ok().and_then(|texts| texts.into_iter().next())
+            }
+            (Site::Warning(warning, skeleton), _)
+                if !self.warnings.iter().any(|earlier| earlier.is_at_place_of(warning)) =>
+            {
+                let message = reported_texts(skeleton, arrays).ok().and_then(|texts| texts.into_iter().next());
+                self.warnings.extend(message.map(|message| Diagnostic { message, ..(**warning).clone() }));
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ use anvl_syntax::ast::{Annotation, Dim, Function};
 use anvl_syntax::{Span, Symbol};
 
 fn number_kind(annotation: &Annotation) -> Option<Kind> {
-    let kinds = [Kind::Bool, Kind::Int, Kind::Float];
+    let kinds = [Kind::Bool, Kind::Int, Kind::Float, Kind::Complex];
     kinds.into_iter().find(|&kind| annotation.dims.is_none() && kind_name(kind) == annotation.base.as_str())
 }
 
@@ -60,7 +60,7 @@ impl Interp {
         if let Some(kind) = number_kind(annotation) {
             return match value.number_kind() {
                 Some(own) if own == kind => Ok(value.clone()),
-                Some(Kind::Int) if kind == Kind::Float => ops::number_as(&mut self.tracer, &value, kind),
+                Some(own) if (Kind::Int..kind).contains(&own) => ops::number_as(&mut self.tracer, &value, kind),
                 _ => Err(wrong_type()
                     .maybe_hint(
                         value

@@ -5,6 +5,7 @@ use crate::fault::fault;
 use crate::stop::Result;
 use crate::trace::{Operation, Tracer};
 use crate::value::{Function, Placement, Shell, Value};
+use anvl_dtype::DType;
 use anvl_ir::Term;
 use anvl_runtime::Device;
 use anvl_syntax::ast::StatementKind;
@@ -81,15 +82,25 @@ impl Builtin {
         PARSED.with_borrow_mut(|parsed| *parsed.entry(self.signature.as_ptr() as usize).or_insert_with(parse))
     }
 
-    /// A value for each parameter.
-    pub(super) fn bind(&self, mut arguments: Arguments) -> Result<SmallVec<[Value; 6]>> {
-        let (parameters, positional) = (self.parsed_parameters(), arguments.positional());
-        if let Some(first) =
-            parameters.iter().position(|parameter| parameter.takes_rest).filter(|&first| first < positional)
-        {
+    /// Makes one tuple of the arguments for a parameter that takes the rest.
+    fn gather_rest(&self, arguments: &mut Arguments) -> Result<()> {
+        let positional = arguments.positional();
+        let first = self.parsed_parameters().iter().position(|parameter| parameter.takes_rest);
+        if let Some(first) = first.filter(|&first| first < positional || (first == positional && self.is_in_anvl())) {
             let rest = Value::tuple(arguments.values.drain(first..positional))?;
             arguments.values.insert(first, rest);
         }
+        Ok(())
+    }
+
+    fn is_in_anvl(&self) -> bool {
+        matches!(self.body, Body::Anvl { .. })
+    }
+
+    /// A value for each parameter.
+    pub(super) fn bind(&self, mut arguments: Arguments) -> Result<SmallVec<[Value; 6]>> {
+        let parameters = self.parsed_parameters();
+        self.gather_rest(&mut arguments)?;
         let usage = || format!("it is `{}`", self.signature);
         let mut slots = smallvec![Value::Unset; parameters.len()];
         arguments.distribute(
@@ -111,7 +122,7 @@ impl Builtin {
         Ok(slots)
     }
 
-    pub(super) fn call(&'static self, interp: &mut Interp, arguments: Arguments) -> Result<Value> {
+    pub(super) fn call(&'static self, interp: &mut Interp, mut arguments: Arguments) -> Result<Value> {
         let bound = |arguments| self.bind(arguments).map(|values| Args { builtin: self, values });
         match self.body {
             Body::Calling(body) => body(interp, &bound(arguments)?),
@@ -124,16 +135,31 @@ impl Builtin {
                 let args = bound(arguments)?;
                 args.operate(interp.tracer(), |op| body(op, &args))
             }
-            Body::Anvl { module, code } => interp.call(&library_function(module, code), arguments),
+            Body::Anvl { module, code } => {
+                widen_literals(interp.tracer(), &mut arguments.values)?;
+                self.gather_rest(&mut arguments)?;
+                interp.call(&library_function(module, code), arguments)
+            }
         }
     }
+}
+
+/// A call would round literals to the default float. Beside an f64 array they keep their digits, as in any built-in.
+fn widen_literals(tracer: &mut Tracer, values: &mut [Value]) -> Result<()> {
+    if values.iter().filter_map(Value::own_float_dtype).any(|dtype| dtype.real() == DType::F64) {
+        for value in values.iter_mut().filter(|value| value.is_literal()) {
+            let dtype = value.ty().map(|ty| ty.dtype).filter(|dtype| dtype.is_inexact());
+            *value = tracer.converted(value, dtype, &Placement::Unplaced)?;
+        }
+    }
+    Ok(())
 }
 
 /// It is parsed on its first call.
 fn library_function(module: &str, code: &'static str) -> Value {
     thread_local!(static PARSED: RefCell<FxHashMap<usize, Value>> = RefCell::default());
     let parse = || {
-        let source = Source::owned(Owner::Library(Symbol::new(module)), module.into(), code);
+        let source = Source::owned(Owner::Library(Symbol::new(module)), module.into(), &code.replacen('…', "", 1));
         let block = anvl_syntax::parse(&source).unwrap_or_else(|error| panic!("{}, in:\n{code}", error.message));
         let StatementKind::Define(_, function) = &block.statements[0].kind else { unreachable!("it starts with `fn`") };
         Value::tree(Shell::Closure(function.clone()), Vec::new()).unwrap_or_default()

@@ -14,7 +14,8 @@ use anvl_syntax::ast::{BinaryOp, Expr, ExprKind, If, Piece, Subscript, UnaryOp};
 use anvl_syntax::{Span, Symbol};
 use std::slice::from_ref;
 
-pub(crate) const ARRAY_FIELDS: [&str; 6] = ["shape", "dtype", "device", "ndim", "size", "T"];
+pub(crate) const ARRAY_FIELDS: [&str; 10] =
+    ["shape", "dtype", "device", "ndim", "size", "nbytes", "real", "imag", "T", "mT"];
 
 impl Interp {
     /// An expression that stands alone, as in a command.
@@ -37,6 +38,7 @@ impl Interp {
     pub(super) fn eval_compound(&mut self, expr: &Expr, wanted: bool) -> Flow<Value> {
         match &expr.kind {
             ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Name(_) => self.eval(expr),
+            ExprKind::Imaginary(value) => Ok(Value::Complex(0.0, *value)),
             ExprKind::None => Ok(Value::None),
             ExprKind::Bool(value) => Ok(Value::Bool(*value)),
             ExprKind::Str(text) => Ok(Value::Str(text.clone().into())),
@@ -244,12 +246,17 @@ impl Interp {
             (Some(ty), "shape") => Ok(Value::tuple(ty.shape)?),
             (Some(ty), "ndim") => Ok(ty.rank().into()),
             (Some(ty), "size") => Ok(ty.count().into()),
+            (Some(_), "real" | "imag") => self.use_builtin(name, [base]),
+            (Some(_), "mT") => self.use_builtin("matrix_transpose", [base]),
+            (Some(ty), "nbytes") if base.number_kind().is_none() => {
+                Ok(ty.with_dtype(self.tracer.array_dtype(from_ref(base))?).bytes().into())
+            }
             (Some(_), "T") if base.number_kind().is_some() => Ok(base.clone()),
             (Some(ty), "T") => self.tracer.operate(from_ref(base), |op| {
                 let reversed = op.own_term(base)?.transpose(&(0..ty.rank()).rev().collect::<Vec<_>>());
                 op.array(reversed)
             }),
-            (Some(_), "dtype" | "device") if base.number_kind().is_some() => {
+            (Some(_), "dtype" | "device" | "nbytes") if base.number_kind().is_some() => {
                 Err(fault!(Type, "a number has no {name} until it meets an array")
                     .hint("`array(x)` makes it one")
                     .into())

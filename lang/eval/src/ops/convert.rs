@@ -22,7 +22,7 @@ pub(crate) fn as_number(tracer: &mut Tracer, value: &Value) -> Result<Value> {
                 Ok(op.number(number.convert(dtype), facts.clone()))
             })
         }
-        Value::Array(_) => match tracer.known(value, "tracer value")? {
+        Value::Array(_) => match tracer.fetch(value, "this number")?.get(0) {
             anvl_dtype::Scalar::Big(big) => bail!(Value, "{}", too_large(big)),
             number => Ok(number.into()),
         },

@@ -3,7 +3,7 @@
 use crate::fault::{self, Fault, fault};
 use crate::stop::Result;
 use crate::trace::{Facts, Interval, Operation, Tracer};
-use crate::value::{Value, widest};
+use crate::value::{Placement, Value, widest};
 use anvl_dtype::{DType, Kind, Scalar, Shape, shape_text};
 use anvl_ir::{Term, broadcast_shapes};
 use smallvec::SmallVec;
@@ -26,7 +26,7 @@ pub(crate) type Formula<'a> = &'a dyn for<'g> Fn(&mut Operation<'_, 'g>, &[Term<
 pub(crate) struct Rule<'a> {
     pub name: &'a str,
     pub domain: Domain,
-    /// Its numbers are all of one kind.
+    /// Its numbers are real, and all of one kind.
     pub host: &'a dyn Fn(&[Scalar]) -> fault::Result<Value>,
     pub graph: Formula<'a>,
 }
@@ -50,7 +50,7 @@ pub(crate) fn computing_dtype(tracer: &Tracer, name: &str, domain: Domain, value
     Ok(match (domain, dtype.kind()) {
         (Domain::Numeric | Domain::Integer, Kind::Bool) => at_least(Kind::Int),
         (Domain::Float, Kind::Bool | Kind::Int) => at_least(Kind::Float),
-        (Domain::Integer | Domain::Bits, Kind::Float) => {
+        (Domain::Integer | Domain::Bits, Kind::Float | Kind::Complex) => {
             let hint = (domain == Domain::Bits).then(|| "to combine conditions, compare first: `x > 0 & y < 1`".into());
             return Err(fault!(Type, "`{name}` takes integers or bools, not {}", described(values))
                 .maybe_hint(hint)
@@ -61,8 +61,8 @@ pub(crate) fn computing_dtype(tracer: &Tracer, name: &str, domain: Domain, value
             return Err(error.hint("comparisons bind tighter than `&` and `|`: write `(x & 1) == 0`").into());
         }
         (Domain::Any, _)
-        | (Domain::Numeric, Kind::Int | Kind::Float)
-        | (Domain::Float, Kind::Float)
+        | (Domain::Numeric, Kind::Int | Kind::Float | Kind::Complex)
+        | (Domain::Float, Kind::Float | Kind::Complex)
         | (Domain::Integer, Kind::Int)
         | (Domain::Bits, Kind::Bool | Kind::Int) => dtype,
     })
@@ -121,7 +121,13 @@ pub(super) fn on_leaves(tracer: &mut Tracer, rule: &Rule, values: &[Value], rang
         return Err(not_numeric(rule.name, values).into());
     }
     let dtype = computing_dtype(tracer, rule.name, rule.domain, values)?;
-    let widened = |value: &Value| Some(Scalar::from_bits(value.scalar()?.to_bits(dtype), dtype));
+    // The formulas for complex numbers are written once, as graphs.
+    if dtype.is_complex() && !tracer.is_tracing() && values.iter().all(|value| value.scalar().is_some()) {
+        let first = tracer.make_array(&values[0], dtype, &Placement::Unplaced)?;
+        let result = on_leaves(tracer, rule, &[&[first], &values[1..]].concat(), range)?;
+        return super::as_number(tracer, &result);
+    }
+    let widened = |value: &Value| Some(value.scalar().filter(|_| !dtype.is_complex())?.at(dtype));
     if let Some(numbers) = values.iter().map(widened).collect::<Option<SmallVec<[Scalar; 3]>>>() {
         return Ok(tracer.noted((rule.host)(&numbers)?, &numbers));
     }

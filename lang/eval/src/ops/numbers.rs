@@ -4,6 +4,7 @@ use crate::fault::{Fault, Result, bail, fault};
 use crate::value::Value;
 use anvl_dtype::{Kind, Scalar};
 use anvl_syntax::ast::BinaryOp::{self, *};
+use num_complex::Complex64;
 
 pub(crate) fn range_length(start: i64, stop: i64, step: i64) -> usize {
     let (span, step) = (i128::from(stop) - i128::from(start), i128::from(step));
@@ -77,6 +78,22 @@ pub(super) fn floats(op: BinaryOp, a: f64, b: f64) -> Value {
     })
 }
 
+/// The commonest operators, if one operand is complex.
+pub(super) fn complex(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Value> {
+    let [x, y] = [a, b].map(|number| Complex64::new(number.parts()[0], number.parts()[1]));
+    let result = match (op, b) {
+        _ if a.kind().max(b.kind()) != Kind::Complex => return None,
+        (Eq | Ne, _) => return Some(Value::Bool((x == y) == (op == Eq))),
+        (Add, _) => x + y,
+        (Sub, _) => x - y,
+        (Mul, _) => x * y,
+        (Div, _) if y.im == 0.0 => x / y.re,
+        (Pow, Scalar::Int(power @ 0..=100)) => x.powu(power as u32),
+        _ => return None,
+    };
+    Some(Value::Complex(result.re, result.im))
+}
+
 /// The operands must be of kinds that `op` takes.
 pub(super) fn binary(op: BinaryOp, a: Scalar, b: Scalar) -> Result<Value> {
     match (a, b) {
@@ -85,7 +102,7 @@ pub(super) fn binary(op: BinaryOp, a: Scalar, b: Scalar) -> Result<Value> {
         }
         _ => match a.kind().max(b.kind()) {
             Kind::Bool | Kind::Int => integers(op, a.as_i128() as i64, b.as_i128() as i64),
-            Kind::Float => Ok(floats(op, a.as_f64(), b.as_f64())),
+            Kind::Float | Kind::Complex => Ok(floats(op, a.as_f64(), b.as_f64())),
         },
     }
 }

@@ -107,6 +107,9 @@ fn pictures(op: BinaryOp, a: &Picture, b: &Picture) -> Result<Picture> {
 
 fn binary_on_leaves(tracer: &mut Tracer, op: BinaryOp, values: &[Value]) -> Result<Value> {
     let [a, b] = values else { unreachable!("two operands") };
+    if let Some(result) = a.scalar().zip(b.scalar()).and_then(|(a, b)| numbers::complex(op, a, b)) {
+        return Ok(result);
+    }
     let all_numbers = a.number_kind().is_some() && b.number_kind().is_some();
     let domain = match op {
         MatMul => {
@@ -115,7 +118,7 @@ fn binary_on_leaves(tracer: &mut Tracer, op: BinaryOp, values: &[Value]) -> Resu
             });
         }
         // Other exponents are parameters, so that they share an executable.
-        Pow if tracer.is_in_jit() && b.scalar().is_some() && a.scalar().is_none() => {
+        Pow if tracer.is_in_jit() && b.scalar().is_some() && !b.is_complex() && a.scalar().is_none() => {
             return literal_power(tracer, a, b);
         }
         Div => Domain::Float,
@@ -161,7 +164,7 @@ pub(crate) fn written_power(tracer: &mut Tracer, base: &Value, exponent: &Value)
 
 /// A power whose exponent is a constant of the program.
 fn literal_power(tracer: &mut Tracer, base: &Value, exponent: &Value) -> Result<Value> {
-    let Some(known) = exponent.scalar().filter(|_| base.scalar().is_none()) else {
+    let Some(known) = exponent.scalar().filter(|_| base.scalar().is_none() && !exponent.is_complex()) else {
         return binary(tracer, Pow, base, exponent);
     };
     leafwise(tracer, "**", &[base.clone(), exponent.clone()], &mut |tracer, values| {
@@ -175,7 +178,7 @@ fn literal_power(tracer: &mut Tracer, base: &Value, exponent: &Value) -> Result<
         }
         broadcasting(tracer, values, Interval::default(), |op| {
             let base = op.term(&values[0], dtype)?;
-            if dtype.is_float() && (power.fract() != 0.0 || power.abs() > MAX_SQUARED_EXPONENT) {
+            if dtype.is_inexact() && (power.fract() != 0.0 || power.abs() > MAX_SQUARED_EXPONENT) {
                 return Ok(base.binary(Binary::Pow, known));
             }
             let raised = power_by_squaring(base, known.as_i128().unsigned_abs() as u64);
@@ -217,11 +220,12 @@ pub(crate) fn unary(tracer: &mut Tracer, op: UnaryOp, value: &Value) -> Result<V
         (UnaryOp::Neg, Scalar::Int(number)) => {
             number.checked_neg().map(Value::Int).ok_or_else(|| numbers::overflow(format!("-({number})")))
         }
-        (UnaryOp::Neg, Scalar::Bool(_) | Scalar::Big(_) | Scalar::Float(_)) => Ok(Value::Float(-x[0].as_f64())),
+        (UnaryOp::Neg, _) => Ok(Value::Float(-x[0].as_f64())),
         (_, Scalar::Bool(truth)) => Ok(Value::Bool(!truth)),
-        (_, Scalar::Int(_) | Scalar::Big(_) | Scalar::Float(_)) => Ok(Value::Int(!x[0].as_i128() as i64)),
+        _ => Ok(Value::Int(!x[0].as_i128() as i64)),
     };
     match op {
+        UnaryOp::Neg if let Value::Complex(re, im) = value => Ok(Value::Complex(-re, -im)),
         UnaryOp::Neg if value.is_literal() && value.ty().is_some_and(|ty| ty.dtype.kind() != Kind::Bool) => {
             value.map_parts(|part| unary(tracer, op, part))
         }

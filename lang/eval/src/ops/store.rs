@@ -20,10 +20,14 @@ fn holds_f64(value: &Value) -> bool {
 
 /// `value` at the dtype of the array that it is stored in, and at the selection's shape.
 fn stored<'g>(op: &mut Operation<'_, 'g>, value: &Value, dtype: DType, shape: &[usize]) -> Result<Term<'g>> {
-    if op.tracer.array_dtype(std::slice::from_ref(value))?.is_float()
-        && !dtype.is_float()
-        && value.ty().is_none_or(|ty| ty.count() > 0)
-    {
+    let given = op.tracer.array_dtype(std::slice::from_ref(value))?;
+    if given.is_complex() && !dtype.is_complex() {
+        let error = fault!(Type, "cannot store {} in an array of {dtype}", value.describe());
+        return Err(error
+            .hint(format!("store its `real` part, or convert the array with `{}(x)`", dtype.complex()))
+            .into());
+    }
+    if given.is_float() && !dtype.is_inexact() && value.ty().is_none_or(|ty| ty.count() > 0) {
         let error = fault!(Type, "cannot store {} in an array of {dtype}", value.describe());
         return Err(error.hint(format!("convert the value with `{dtype}(v)`, or the array with `f32(x)`")).into());
     }

@@ -15,7 +15,9 @@ type Plain = fn(&mut Tracer, BinaryOp, &[Value]) -> Result<Value>;
 /// What `plain` gives, which stays unrounded unless an operand has a float dtype of its own.
 pub(super) fn binary(tracer: &mut Tracer, op: BinaryOp, values: [Value; 2], plain: Plain) -> Result<Value> {
     let unrounded = values.each_ref().map(Value::unrounded);
-    if unrounded.iter().all(Option::is_none) || values.iter().any(|value| value.own_float_dtype().is_some()) {
+    if unrounded.iter().all(Option::is_none)
+        || values.iter().any(|value| value.own_float_dtype().is_some() || value.is_complex())
+    {
         return plain(tracer, op, &values);
     }
     let arithmetic = match op {

@@ -99,7 +99,8 @@ impl Tracer {
                 Value::Array(array)
                     if items.len() > MANY_ITEMS && array.ty().bytes().saturating_mul(items.len()) < SMALL_BYTES =>
                 {
-                    array.buffer().map(|buffer| buffer.to_host()).transpose()?
+                    let keeps_its_parts = dtype.is_complex() || !array.ty().dtype.is_complex();
+                    array.buffer().filter(|_| keeps_its_parts).map(|buffer| buffer.to_host()).transpose()?
                 }
                 _ if let Some(inner) = item.as_tuple() => self.stack_on_host(inner, dtype)?,
                 _ => self.host_array(item, dtype)?,
@@ -128,7 +129,7 @@ impl Tracer {
             self.executor.poll()?;
             let Some(number) = item.scalar() else { return Ok(None) };
             ensure_fit(number, dtype)?;
-            slot.copy_from_slice(&number.to_bits(dtype).to_le_bytes()[..dtype.size()]);
+            number.write(slot, dtype);
         }
         Ok(Some(vector))
     }

@@ -24,6 +24,7 @@ impl DefaultDtypes {
             Kind::Bool => DType::Bool,
             Kind::Int => self.int,
             Kind::Float => self.float,
+            Kind::Complex => self.float.complex(),
         }
     }
 }
@@ -67,6 +68,9 @@ impl Tracer {
     pub fn array_dtype(&self, values: &[Value]) -> Result<DType> {
         let mut meeting = Meeting::default();
         values.iter().try_for_each(|value| meeting.add(value))?;
+        if let (Some(float), Some(Kind::Complex)) = (meeting.strong.filter(|strong| strong.is_float()), meeting.weak) {
+            return Ok(float.complex());
+        }
         let strong = meeting.strong.filter(|strong| meeting.weak <= Some(strong.kind()));
         Ok(strong.unwrap_or_else(|| self.defaults.of(meeting.weak.unwrap_or(Kind::Float))))
     }

@@ -24,8 +24,11 @@ impl Tracer {
         Ok(self.flush()?)
     }
 
-    /// The value of a number, or of an array of one element.
+    /// The value of a real number, or of a real array of one element.
     pub fn known(&mut self, value: &Value, role: &str) -> Result<Scalar> {
+        if value.is_complex() {
+            bail!(Type, "{role} must be real, not {}", value.describe());
+        }
         if let Some(known) = value.scalar() {
             return Ok(known);
         }

@@ -3,9 +3,11 @@
 use super::{Facts, Frame, Tracer, restarting};
 use crate::fault::{bail, fault};
 use crate::stop::{Result, Stop};
-use crate::value::{Array, Leaf, Placement, State, Unrounded, Value, does_not_fit, ensure_fit, ensure_rank};
+use crate::value::{
+    Array, Leaf, Placement, State, TAKE_A_PART, Unrounded, Value, does_not_fit, ensure_fit, ensure_rank,
+};
 use anvl_dtype::{DType, HostArray, Kind, Scalar, Type, shape_text};
-use anvl_ir::{Builder, Term, Var};
+use anvl_ir::{Builder, Mark, Term, Var, refusal_of_complex};
 use anvl_runtime::Buffer;
 
 /// Past this the pending graph runs early, since compile time grows faster than size.
@@ -17,6 +19,17 @@ pub(crate) struct Operation<'a, 'g> {
     frame: &'g Frame,
     /// That of its results.
     placement: Placement,
+}
+
+/// Takes back all since `mark` if any of it does to complex values what only real ones allow.
+#[inline]
+fn refuse_complex(builder: &Builder, mark: Mark) -> Result<()> {
+    let graph = builder.graph();
+    let new = graph.nodes.iter().rev().take(if graph.is_complex { builder.nodes_since(mark) } else { 0 });
+    let Some(reason) = new.rev().find_map(|node| refusal_of_complex(&graph, node)) else { return Ok(()) };
+    drop(graph);
+    builder.take_back(mark);
+    Err(fault!(Type, "{reason}").hint(TAKE_A_PART).into())
 }
 
 impl Tracer {
@@ -40,6 +53,7 @@ impl Tracer {
             let (frame, placement) = (self.frame(), self.meet(operands, asked)?);
             let before = frame.builder().mark();
             let outcome = body(&mut Operation::new(self, &frame, placement));
+            refuse_complex(frame.builder(), before)?;
             self.count_operations(frame.builder().nodes_since(before))?;
             return outcome;
         }
@@ -56,6 +70,7 @@ impl Tracer {
             if let Err(Stop::Demand(_)) = outcome {
                 frame.builder().take_back(before);
             }
+            refuse_complex(frame.builder(), before)?;
             outcome
         };
         restarting(self, attempt, |_, _| Ok(false), || fault!(Internal, "a value stayed pending after its graph ran"))
@@ -122,6 +137,15 @@ impl<'a, 'g> Operation<'a, 'g> {
     pub fn scalar(&mut self, number: impl Into<Scalar>, dtype: DType) -> Result<Term<'g>> {
         let number = number.into();
         ensure_fit(number, dtype)?;
+        if dtype.is_complex() {
+            let [re, im] = number.parts();
+            let im = if number.kind() == Kind::Complex {
+                self.scalar(im, dtype.real())?
+            } else {
+                self.g.scalar(dtype.real(), 0)
+            };
+            return Ok(self.scalar(re, dtype.real())?.with_imag(im));
+        }
         if self.tracer.is_in_jit() {
             return Ok(self.g.scalar(dtype, number));
         }
@@ -146,6 +170,9 @@ impl<'a, 'g> Operation<'a, 'g> {
     /// An array, a number, a literal or a tuple to stack, at `dtype`.
     pub fn term(&mut self, value: &Value, dtype: DType) -> Result<Term<'g>> {
         match value {
+            Value::Array(array) if dtype == DType::C128 && array.unrounded().is_some() => {
+                Ok(self.term(value, DType::F64)?.convert(dtype))
+            }
             Value::Array(array)
                 if dtype == DType::F64
                     && array.ty().dtype != dtype
@@ -205,8 +232,8 @@ impl<'a, 'g> Operation<'a, 'g> {
     fn check_fit(&mut self, value: &Value, number: Term<'g>, dtype: DType) {
         let from = number.dtype();
         let (least, greatest) = match dtype.kind() {
-            _ if from == dtype || from == DType::Bool => return,
-            Kind::Bool => return,
+            _ if from == dtype || from == DType::Bool || from.is_complex() => return,
+            Kind::Bool | Kind::Complex => return,
             Kind::Int => dtype.int_range(),
             Kind::Float => {
                 let limit = dtype.overflow_threshold() as i128;
@@ -224,7 +251,7 @@ impl<'a, 'g> Operation<'a, 'g> {
         }
         let bound = |bound: i128| bound.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let fits = match (from.kind(), dtype.kind()) {
-            (Kind::Bool, _) | (_, Kind::Bool) => return,
+            (Kind::Bool | Kind::Complex, _) | (_, Kind::Bool | Kind::Complex) => return,
             (Kind::Int, Kind::Int | Kind::Float) => number.ge(bound(least)) & number.le(bound(greatest)),
             (Kind::Float, Kind::Int) => number.ceil().ge(least as f64) & number.lt((greatest + 1) as f64),
             (Kind::Float, Kind::Float) => number.abs().lt(dtype.overflow_threshold()) | !number.is_finite(),

@@ -4,7 +4,7 @@ use super::{Operation, Tracer};
 use crate::exec::{Site, Sites};
 use crate::fault::Fault;
 use crate::stop::Result;
-use crate::value::{Skeleton, Value};
+use crate::value::{Placement, Skeleton, Value};
 use crate::{Diagnostic, Kind};
 use anvl_dtype::{DType, Scalar, Type};
 use anvl_ir::Term;
@@ -53,18 +53,26 @@ impl Tracer {
 
     /// Sends `text` to the host at run time: to be printed, or as the message for when `unless` is false.
     pub fn report(&mut self, text: &Value, unless: Option<&Value>) -> Result<()> {
-        let mut leaves = Vec::new();
-        let skeleton = Skeleton::of_traced(text, &mut leaves);
         if unless.is_none() && self.assembly.sites.first_print.is_none() {
             let mut cause = Fault::unsupported("`print` in compiled code works only on the CPU").into_diagnostic();
             self.position.locate_here(&mut cause);
             self.assembly.sites.first_print = Some(Box::new(cause));
         }
-        let report = Report(self.assembly.sites.add(if unless.is_some() {
-            Site::Message(skeleton)
-        } else {
-            Site::Print(skeleton)
-        }));
+        self.send(text, unless, if unless.is_some() { Site::Message } else { Site::Print })
+    }
+
+    /// Gives the `warning`, with `text` as its message, at run time unless the bool `holds`.
+    pub fn warn_at_run_time(&mut self, holds: &Value, text: &Value, mut warning: Diagnostic) -> Result<()> {
+        self.position.locate_here(&mut warning);
+        self.send(text, Some(holds), |skeleton| Site::Warning(Box::new(warning), skeleton))
+    }
+
+    fn send(&mut self, text: &Value, unless: Option<&Value>, site: impl FnOnce(Skeleton) -> Site) -> Result<()> {
+        let mut leaves = Vec::new();
+        let site = site(Skeleton::of_traced(text, &mut leaves));
+        // Meeting the values may run the pending graph, which takes its sites with it.
+        self.meet(&leaves.iter().chain(unless).cloned().collect::<Vec<_>>(), &Placement::Unplaced)?;
+        let report = Report(self.assembly.sites.add(site));
         let vars = self.vars_of(&leaves)?;
         self.operate(&[], |op| {
             let speaks = match unless {

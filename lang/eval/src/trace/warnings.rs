@@ -2,13 +2,9 @@
 //! left out.
 
 use super::Tracer;
-use crate::{Diagnostic, Kind, Location};
+use crate::{Diagnostic, Kind};
 
 const MOST_WARNINGS: usize = 100;
-
-fn is_same_place(one: &Option<Location>, other: &Option<Location>) -> bool {
-    matches!((one, other), (Some(one), Some(other)) if one.is_same(other))
-}
 
 impl Tracer {
     /// Warns at the current position, unless `warning` has its own. A place gets one warning of each kind in a cell.
@@ -23,9 +19,12 @@ impl Tracer {
 
     /// Whether [`Tracer::warn`] would leave one out, so that a loop need not word it at every turn.
     pub fn has_warned_here(&self, kind: Kind) -> bool {
-        let here = Some(self.position.location(self.position.span()));
+        let here = self.position.location(self.position.span());
         self.warnings.len() == MOST_WARNINGS
-            || self.warnings.iter().any(|earlier| earlier.kind == kind && is_same_place(&earlier.at, &here))
+            || self
+                .warnings
+                .iter()
+                .any(|earlier| earlier.kind == kind && earlier.at.as_ref().is_some_and(|at| at.is_same(&here)))
     }
 
     /// How many have been shown or saved, which tells whether a call that gives one has done anything with it.
@@ -39,13 +38,14 @@ impl Tracer {
 
     fn warn_unless(&mut self, mut warning: Diagnostic, repeats: fn(&Diagnostic, &Diagnostic) -> bool) {
         self.position.locate_here(&mut warning);
-        let is_repeat = |earlier: &Diagnostic| is_same_place(&earlier.at, &warning.at) && repeats(earlier, &warning);
+        let is_repeat = |earlier: &Diagnostic| earlier.is_at_place_of(&warning) && repeats(earlier, &warning);
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.iter().any(is_repeat) {
             self.warnings.push(warning);
         }
     }
 
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        self.executor.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         std::mem::take(&mut self.warnings)
     }
 }

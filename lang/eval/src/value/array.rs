@@ -53,7 +53,7 @@ impl Value {
     pub fn own_float_dtype(&self) -> Option<DType> {
         match self {
             Value::Array(array) if array.unrounded().is_none() => {
-                Some(array.ty().dtype).filter(|dtype| dtype.is_float())
+                Some(array.ty().dtype).filter(|dtype| dtype.is_inexact())
             }
             _ => None,
         }

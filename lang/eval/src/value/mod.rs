@@ -16,7 +16,7 @@ mod tree;
 pub(crate) use array::{Array, Node as ArrayNode, Remembered, State, Unrounded};
 pub(crate) use function::{Function, plain_header};
 pub(crate) use placement::{Placement, StatementId};
-pub(crate) use require::{does_not_fit, ensure_fit, ensure_rank};
+pub(crate) use require::{TAKE_A_PART, does_not_fit, ensure_fit, ensure_rank};
 pub(crate) use skeleton::{Leaf, Skeleton};
 pub(crate) use text::Text;
 pub(crate) use traced::{Origin, Origins, Wire};
@@ -45,6 +45,7 @@ pub(crate) enum Value {
     Bool(bool),
     Int(i64),
     Float(f64),
+    Complex(f64, f64),
     /// A number that is known only at run time. It exists only in a trace.
     Number(Wire, Kind),
     Array(Array),
@@ -78,6 +79,7 @@ pub(crate) fn widest(kind: Kind) -> DType {
         Kind::Bool => DType::Bool,
         Kind::Int => DType::I64,
         Kind::Float => DType::F64,
+        Kind::Complex => DType::C128,
     }
 }
 
@@ -86,6 +88,7 @@ pub(crate) fn kind_name(kind: Kind) -> &'static str {
         Kind::Bool => "bool",
         Kind::Int => "int",
         Kind::Float => "float",
+        Kind::Complex => "complex",
     }
 }
 
@@ -95,6 +98,7 @@ impl From<Scalar> for Value {
             Scalar::Bool(value) => Value::Bool(value),
             Scalar::Int(value) => Value::Int(value),
             Scalar::Big(_) | Scalar::Float(_) => Value::Float(scalar.as_f64()),
+            Scalar::Complex(re, im) => Value::Complex(re, im),
         }
     }
 }
@@ -144,6 +148,7 @@ impl Value {
             Value::Bool(value) => Some(Scalar::Bool(value)),
             Value::Int(value) => Some(Scalar::Int(value)),
             Value::Float(value) => Some(Scalar::Float(value)),
+            Value::Complex(re, im) => Some(Scalar::Complex(re, im)),
             _ => None,
         }
     }
@@ -173,6 +178,11 @@ impl Value {
         }
     }
 
+    /// A complex number, literal or array.
+    pub fn is_complex(&self) -> bool {
+        self.ty().is_some_and(|ty| ty.dtype.is_complex())
+    }
+
     pub fn is_none(&self) -> bool {
         matches!(self, Value::None)
     }
@@ -197,6 +207,7 @@ impl Value {
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Int(a), Value::Int(b)) => a == b,
             (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
+            (Value::Complex(a, c), Value::Complex(b, d)) => a.to_bits() == b.to_bits() && c.to_bits() == d.to_bits(),
             (Value::Number(a, _), Value::Number(b, _)) => a == b,
             (Value::Array(a), Value::Array(b)) => a.is(b),
             (Value::Str(a), Value::Str(b)) => a == b,

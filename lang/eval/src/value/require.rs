@@ -5,6 +5,8 @@ use crate::fault::{Result, bail, fault};
 use crate::format::{Spec, number_text};
 use anvl_dtype::{DType, Kind, MAX_AXES, Scalar};
 
+pub(crate) const TAKE_A_PART: &str = "`real`, `imag`, `abs` and `angle` give real values";
+
 pub(crate) fn ensure_rank(rank: usize) -> Result<()> {
     if rank > MAX_AXES { bail!(Shape, "an array of {rank} axes is over the limit of {MAX_AXES}") } else { Ok(()) }
 }
@@ -12,6 +14,10 @@ pub(crate) fn ensure_rank(rank: usize) -> Result<()> {
 pub(crate) fn ensure_fit(number: Scalar, dtype: DType) -> Result<()> {
     if number.fits(dtype) {
         return Ok(());
+    }
+    if number.kind() == Kind::Complex && !dtype.is_complex() {
+        return Err(fault!(Type, "{} is complex, and cannot become {dtype}", number_text(number, DType::C128))
+            .hint(TAKE_A_PART));
     }
     let wide = widest(dtype.kind());
     let hint = (number.fits(wide) && dtype != wide).then(|| format!("ask for a wider dtype, as in `{wide}(x)`"));
@@ -31,7 +37,7 @@ impl Value {
             self.ty().map(|ty| ty.dtype.kind())
         };
         match spec.style() {
-            Some(style @ ('d' | 'x' | 'b')) if kind == Some(Kind::Float) => {
+            Some(style @ ('d' | 'x' | 'b')) if kind >= Some(Kind::Float) => {
                 bail!(Type, "the format `{style}` is for integers, not {}", self.describe())
             }
             Some(style) if style != 's' && self.is_text() => {

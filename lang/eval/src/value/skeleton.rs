@@ -32,7 +32,8 @@ impl Leaf {
     pub fn absorbs(&self, other: &Leaf) -> bool {
         match (self, other) {
             (Leaf::Array(ty), Leaf::Number(kind)) => *kind <= ty.dtype.kind(),
-            _ => self == other || (*self == Leaf::Number(Kind::Float) && *other == Leaf::Number(Kind::Int)),
+            (Leaf::Number(own), Leaf::Number(kind)) => own == kind || (Kind::Int..*own).contains(kind),
+            _ => self == other,
         }
     }
 

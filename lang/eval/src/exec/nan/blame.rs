@@ -2,7 +2,7 @@
 
 use crate::fault::Result;
 use crate::position::Place;
-use anvl_dtype::{DType, HostArray, Type};
+use anvl_dtype::{DType, HostArray, Scalar, Type};
 use anvl_ir::ops::Op;
 use anvl_ir::transform::Mode;
 use anvl_runtime::Buffer;
@@ -60,16 +60,21 @@ fn serial_in(key: u64) -> u64 {
     (!key & ORIGIN) >> ELEMENT_BITS
 }
 
+pub(super) fn worst_part(number: Scalar) -> f64 {
+    let [re, im] = number.parts();
+    if Class::of(im) > Class::of(re) { im } else { re }
+}
+
 pub(super) fn first_bad(array: &HostArray) -> Option<f64> {
     match array.ty.dtype {
         DType::F32 => array.as_slice::<f32>().iter().find(|x| !x.is_finite()).map(|&x| x.into()),
         DType::F64 => array.as_slice::<f64>().iter().copied().find(|x| !x.is_finite()),
-        _ => array.scalars().map(|x| x.as_f64()).find(|x| !x.is_finite()),
+        _ => array.scalars().map(worst_part).find(|x| !x.is_finite()),
     }
 }
 
 pub(super) fn unless_finite(buffer: &Buffer) -> Result<Option<HostArray>> {
-    let array = buffer.ty().dtype.is_float().then(|| buffer.to_host()).transpose()?;
+    let array = buffer.ty().dtype.is_inexact().then(|| buffer.to_host()).transpose()?;
     Ok(array.filter(|array| first_bad(array).is_some()))
 }
 
@@ -86,7 +91,7 @@ impl Blame {
         mut own: impl FnMut(Class, usize) -> Option<Culprit>,
     ) -> Option<Blame> {
         for (element, (key, value)) in keys.as_mut_slice::<u64>().iter_mut().zip(values.scalars()).enumerate() {
-            let class = Class::of(value.as_f64());
+            let class = Class::of(worst_part(value));
             let origin = match class {
                 Some(_) if *key != 0 => Some(*key & ORIGIN),
                 Some(class) => own(class, element).map(|(cause, element)| {

@@ -50,8 +50,10 @@ impl Search {
     fn culprit_in(&self, value: &Value, stored: &mut Option<f64>) -> Result<Option<Culprit>> {
         let mut culprits = Vec::new();
         match value {
-            Value::Float(number) if let Some(class) = Class::of(*number) => {
-                *stored = Some(*number);
+            _ if let Some(number) = value.scalar().map(blame::worst_part)
+                && let Some(class) = Class::of(number) =>
+            {
+                *stored = Some(number);
                 culprits.extend(self.numbers.get(&class).cloned());
             }
             Value::Array(array) if let Some(buffer) = array.buffer() => {
@@ -130,7 +132,7 @@ impl Walk<'_> {
         for (index, Traced { buffer, blame, .. }) in outputs.into_iter().enumerate() {
             // One element may be read as a number, now or later.
             let number = (buffer.ty().count() == 1).then(|| buffer.element(0)).transpose()?;
-            let class = number.and_then(|number| Class::of(number.as_f64()));
+            let class = number.and_then(|number| Class::of(blame::worst_part(number)));
             self.search.numbers.extend(class.and_then(|class| Some((class, blame.as_ref()?.earliest()?))));
             self.search.buffers.extend(blame.map(|blame| (buffer.slot(), (buffer.downgrade(), blame))));
             outcomes.push(number.filter(|_| index >= arrays).map_or(Outcome::Array(buffer), Outcome::Number));

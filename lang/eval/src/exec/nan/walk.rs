@@ -158,7 +158,7 @@ impl<'a> Walk<'a> {
         if args.iter().all(|arg| arg.blame.is_none()) {
             return Ok(graph.output_types().map(no_keys).collect());
         }
-        let is_float: Vec<bool> = graph.input_types().map(|ty| ty.dtype.is_float()).collect();
+        let is_float: Vec<bool> = graph.input_types().map(|ty| ty.dtype.is_inexact()).collect();
         let input = |(arg, &is_float): (&Traced, &bool)| {
             if is_float { self.upload(arg.keys()) } else { Ok(arg.buffer.clone()) }
         };

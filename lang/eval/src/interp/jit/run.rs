@@ -9,6 +9,7 @@ use crate::interp::{Arguments, Interp};
 use crate::stop::Result;
 use crate::value::{Array, Placement, Remembered, Value, widest};
 use crate::{Diagnostic, Kind};
+use anvl_dtype::{DType, HostArray, Scalar, Type};
 use anvl_runtime::{Argument, Outcome};
 use anvl_syntax::ast::Name;
 use smallvec::SmallVec;
@@ -80,6 +81,10 @@ impl Interp {
             Value::Array(array) if let Some(buffer) = array.buffer() => {
                 let buffer = self.executor_mut().on_device(buffer, &compiled.program.device)?;
                 if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) }
+            }
+            &Value::Complex(re, im) => {
+                let array = HostArray::from_scalars(Type::scalar(DType::C128), [Scalar::Complex(re, im)]);
+                Argument::Array(self.executor_mut().upload(array, &compiled.program.device)?)
             }
             _ if let Some(number) = leaf.scalar() => {
                 Argument::Number(widest(number.kind()), number.to_bits(widest(number.kind())))

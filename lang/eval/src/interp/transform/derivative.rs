@@ -179,10 +179,13 @@ impl Interp {
         with_value: bool,
     ) -> Result<Value> {
         let at = self.differentiable_in(function, arguments, wrt, has_aux)?;
-        if !matches!(&at.result, Skeleton::Leaf(leaf) if is_float(leaf) && leaf.ty().rank() == 0) {
+        if !matches!(&at.result, Skeleton::Leaf(leaf) if leaf.ty().dtype.is_float() && leaf.ty().rank() == 0) {
             let hint = match &at.result {
                 Skeleton::Node(Shell::Tuple, parts) if parts.len() == 2 => {
                     "to return something beside the scalar, pass `has_aux=true`"
+                }
+                Skeleton::Leaf(leaf) if leaf.ty().dtype.is_complex() => {
+                    "take its `real` part; for a holomorphic function, the gradient of that is the derivative"
                 }
                 _ => "reduce the result with `sum` or `mean`, or use `jacobian`",
             };

@@ -114,6 +114,12 @@ impl Interp {
         if !outputs.iter().all(is_float) || (outputs.is_empty() && !matches!(at.result, Skeleton::Node(..))) {
             bail!(Type, "`jacobian` needs a function whose results are floats, not {}", at.result.describe());
         }
+        if outputs.iter().chain(&at.primals.leaves()).any(|leaf| leaf.ty().dtype.is_complex()) {
+            bail!(
+                Type,
+                "`jacobian` needs real arguments and results; take complex ones apart with `real` and `imag`, or use `jvp`"
+            );
+        }
         let primals = match &at.primals {
             Skeleton::Node(_, only) if !wrt.is_tuple => &only[0],
             all => all,

@@ -116,6 +116,7 @@ fn leaves_of(values: &[Value]) -> Vec<Leaf> {
     values.iter().filter_map(Leaf::of).collect()
 }
 
+/// Complex ones count.
 fn is_float(leaf: &Leaf) -> bool {
-    leaf.ty().dtype.is_float()
+    leaf.ty().dtype.is_inexact()
 }
