@@ -103,6 +103,9 @@ impl<'g> Operation<'_, 'g> {
     /// Integers of 32 bits or more would lose digits in f32.
     pub(super) fn unrounded_floats(&mut self, args: &Args, name: &str) -> Result<(Term<'g>, DType)> {
         let [own, result] = [self.dtype_for(Kind::Bool, args, &[name])?, self.dtype_for(Kind::Float, args, &[name])?];
+        if own.is_complex() {
+            return Ok((self.term(&args[name], own)?, own));
+        }
         let working = if result == DType::F64 || (own.is_int() && own.size() >= 4) { DType::F64 } else { DType::F32 };
         let x = self.term(&args[name], if own.is_float() { own } else { working })?;
         Ok((x.convert(working), result))

@@ -1,5 +1,5 @@
-use super::Body::Host;
-use super::{builtins, special};
+use super::Body::{Calling, Host};
+use super::{builtins, on_numbers};
 use crate::fault::{bail, fault};
 use crate::interp::Args;
 use crate::ops::{
@@ -23,7 +23,10 @@ macro_rules! float {
 
 builtins! {
     "abs(x)" "The absolute value." "abs([-1, 2])" => "i32[2] [1, 2]",
-        Host(|tracer, a| of_any(tracer, a, f64::abs, i64::checked_abs, |x| if is_signed(x) { x.abs() } else { x }));
+        Host(|tracer, a| match a["x"] {
+            Value::Complex(re, im) => Ok(Value::Float(re.hypot(im))),
+            _ => of_any(tracer, a, f64::abs, i64::checked_abs, |x| if is_signed(x) { x.abs() } else { x }),
+        });
     "sign(x)" "-1, 0 or 1." "sign([-2.5, 0.0])" => "f32[2] [-1.0, 0.0]",
         Host(|tracer, a| of_any(tracer, a, |x| if x == 0.0 { x } else { x.signum() }, |x| Some(x.signum()), |x| if is_signed(x) { x.sign() } else { x.ne(0).convert(x.dtype()) }));
     "square(x)" "`x * x`." "square([2, 3])" => "i32[2] [4, 9]", Host(|tracer, a| of_any(tracer, a, |x| x * x, |x| x.checked_mul(x), |x| Fold::Product.of(x, x)));
@@ -37,7 +40,7 @@ builtins! {
     "log2(x)" "The logarithm to base 2." "log2(8)" => "3.0", Host(|tracer, a| of_floats(tracer, a, |x| x[0].log2(), |x| logarithm(x[0], LN_2)));
     "log10(x)" "The logarithm to base 10." "log10(1000)" => "3.0", Host(|tracer, a| of_floats(tracer, a, |x| x[0].log10(), |x| logarithm(x[0], LN_10)));
     "logaddexp(a, b)" "`log(exp(a) + exp(b))`, without overflow." "logaddexp(1000, -inf)" => "1000.0",
-        Host(|tracer, a| of_floats(tracer, a, |x| special::logaddexp(x[0], x[1]), |x| x[0].binary(Binary::LogAddExp, x[1])));
+        Host(|tracer, a| of_floats(tracer, a, |x| on_numbers::logaddexp(x[0], x[1]), |x| x[0].binary(Binary::LogAddExp, x[1])));
     "hypot(a, b)" "`sqrt(a * a + b * b)`, without overflow." "hypot(3, 4)" => "5.0",
         Host(|tracer, a| of_floats(tracer, a, |x| x[0].hypot(x[1]), |x| x[0].binary(Binary::Hypot, x[1])));
     "sin(x)" "The sine, of radians." "sin(pi / 2)" => "1.0", float!(f64::sin, Sin);
@@ -64,16 +67,16 @@ builtins! {
         Host(|tracer, a| of_any(tracer, a, f64::trunc, Some, |x| on_floats(x, |x| x.lt(0).select(x.ceil(), x.floor()))));
     "erf(x)" "The error function." "erf(inf)" => "1.0", float!(libm::erf, Erf);
     "erfc(x)" "`1 - erf(x)`, exact in the tail." "erfc(0)" => "1.0", float!(libm::erfc, Erfc);
-    "erfinv(x)" "The inverse of `erf`." "round(erfinv(erf(0.5)), 6)" => "0.5", float!(special::erfinv, ErfInv);
-    "lgamma(x)" "The logarithm of the gamma function's absolute value." "round(exp(lgamma(5)))" => "24.0", float!(special::lgamma, Lgamma);
-    "digamma(x)" "The derivative of `lgamma`." "round(digamma(1), 4)" => "-0.5772", float!(special::digamma, Digamma);
+    "erfinv(x)" "The inverse of `erf`." "round(erfinv(erf(0.5)), 6)" => "0.5", float!(on_numbers::erfinv, ErfInv);
+    "lgamma(x)" "The logarithm of the gamma function's absolute value." "round(exp(lgamma(5)))" => "24.0", float!(on_numbers::lgamma, Lgamma);
+    "digamma(x)" "The derivative of `lgamma`." "round(digamma(1), 4)" => "-0.5772", float!(on_numbers::digamma, Digamma);
     "polygamma(n, x)" "The `n`th derivative of `digamma`." "round(polygamma(1, 1), 4)" => "1.6449",
-        Host(|tracer, a| of_floats(tracer, a, |x| special::polygamma(x[0], x[1]), |x| x[0].binary(Binary::Polygamma, x[1])));
+        Host(|tracer, a| of_floats(tracer, a, |x| on_numbers::polygamma(x[0], x[1]), |x| x[0].binary(Binary::Polygamma, x[1])));
     "sigmoid(x)" "`1 / (1 + exp(-x))`." "sigmoid(0)" => "0.5", float!(|x: f64| 1.0 / (1.0 + (-x).exp()), Sigmoid);
     "relu(x)" "`maximum(x, 0)`, with a derivative of zero at zero." "relu([-1.0, 2.0])" => "f32[2] [0.0, 2.0]",
         Host(|tracer, a| of_any(tracer, a, |x| if x <= 0.0 { 0.0 } else { x }, |x| Some(x.max(0)), |x| if is_signed(x) { x.replace(x.le(0), 0) } else { x }));
     "softplus(x)" "`log(1 + exp(x))`, without overflow." "softplus(1000)" => "1000.0",
-        Host(|tracer, a| of_floats(tracer, a, |x| special::logaddexp(x[0], 0.0), |x| x[0].binary(Binary::LogAddExp, 0)));
+        Host(|tracer, a| of_floats(tracer, a, |x| on_numbers::logaddexp(x[0], 0.0), |x| x[0].binary(Binary::LogAddExp, 0)));
     "maximum(a, b)" "The greater of each pair; NaN if either is." "maximum([1, 5], 3)" => "i32[2] [3, 5]", Host(|tracer, a| extreme(tracer, "maximum", Fold::Max, &a.values));
     "minimum(a, b)" "The lesser of each pair; NaN if either is." "minimum([1, 5], 3)" => "i32[2] [1, 3]", Host(|tracer, a| extreme(tracer, "minimum", Fold::Min, &a.values));
     "clip(x, min=none, max=none)" "`x`, kept between two bounds." "clip([1, 5, 9], 2, 6)" => "i32[3] [2, 5, 6]",
@@ -81,10 +84,15 @@ builtins! {
             let mut bounds = [(Fold::Max, a.given("min")), (Fold::Min, a.given("max"))].into_iter();
             bounds.try_fold(a["x"].clone(), |x, (fold, bound)| bound.map_or(Ok(x.clone()), |bound| extreme(tracer, "clip", fold, &[x, bound.clone()])))
         });
-    "where(condition, x, y)" "`x` where the condition is true, else `y`. The side that is not chosen adds nothing to a gradient."
-        "where([true, false], 1, -1)" => "i32[2] [1, -1]", Host(|tracer, a| ops::leafwise(tracer, "where", &a.values, &mut choose));
+    "where(condition, x=none, y=none, size=none, fill_value=none)" "`x` where the condition is true, else `y`. The side that is not chosen adds nothing to a gradient. With neither, it is `nonzero`."
+        "where([true, false], 1, -1)" => "i32[2] [1, -1]",
+        Calling(|interp, a| match a["x"].is_none() && a["y"].is_none() {
+            true => interp.use_builtin("nonzero", [&a["condition"], &a["size"], a.given("fill_value").unwrap_or(&Value::Int(0))]),
+            false if a.values[3..].iter().all(Value::is_none) => ops::leafwise(interp.tracer(), "where", &a.values[..3], &mut choose),
+            false => bail!(Value, "`where` takes `size` and `fill_value` only without `x` and `y`"),
+        });
     "isnan(x)" "Whether it is NaN." "isnan([1.0, nan])" => "bool[2] [false, true]", Host(|tracer, a| test(tracer, a, f64::is_nan, |x| x.is_nan()));
-    "isinf(x)" "Whether it is infinite." "isinf([1.0, -inf])" => "bool[2] [false, true]", Host(|tracer, a| test(tracer, a, f64::is_infinite, |x| x.abs().eq(f64::INFINITY)));
+    "isinf(x)" "Whether it is infinite." "isinf([1.0, -inf])" => "bool[2] [false, true]", Host(|tracer, a| test(tracer, a, f64::is_infinite, |x| x.real().abs().eq(f64::INFINITY) | x.imag().abs().eq(f64::INFINITY)));
     "isfinite(x)" "Whether it is neither infinite nor NaN." "isfinite([1.0, nan])" => "bool[2] [true, false]", Host(|tracer, a| test(tracer, a, f64::is_finite, |x| x.is_finite()));
     "xor(a, b)" "Exclusive or, of bools or of the bits of integers." "xor([6, 1], 3)" => "i32[2] [5, 2]",
         Host(|tracer, a| {
@@ -101,17 +109,20 @@ builtins! {
 type Graph = for<'g> fn(Term<'g>) -> Term<'g>;
 
 fn is_signed(x: Term) -> bool {
-    x.dtype().is_float() || x.dtype().is_signed_int()
+    x.dtype().is_inexact() || x.dtype().is_signed_int()
 }
 
 fn on_floats<'g>(x: Term<'g>, change: impl Fn(Term<'g>) -> Term<'g>) -> Term<'g> {
-    if x.dtype().is_float() { change(x) } else { x }
+    if x.dtype().is_inexact() { change(x) } else { x }
 }
 
 /// Exact at the powers of the base, where the quotient of logarithms may be a bit off and then floor wrongly.
 fn logarithm(x: Term, natural: f64) -> Term {
     let (dtype, x) = (x.dtype(), widened(x));
     let rough = x.log() / natural;
+    if x.is_complex() {
+        return rough;
+    }
     let whole = rough.round().stop_gradient();
     let is_power = (rough - whole).abs().le(whole.abs() * (1.25 * x.dtype().epsilon()));
     (rough + is_power.select((whole - rough).stop_gradient(), 0)).convert(dtype)
@@ -142,7 +153,7 @@ fn of_any(
     let host = |x: &[Scalar]| match x[0] {
         Scalar::Float(x) => Ok(Value::Float(float(x))),
         Scalar::Int(x) => int(x).map(Value::Int).ok_or_else(|| fault!(Value, "{}({x}) overflows i64", args.name())),
-        Scalar::Bool(_) | Scalar::Big(_) => Ok(x[0].into()),
+        _ => Ok(x[0].into()),
     };
     ops::elementwise(
         tracer,
@@ -157,7 +168,7 @@ fn test(tracer: &mut Tracer, args: &Args, host: fn(f64) -> bool, graph: Graph) -
         name: args.name(),
         domain: Domain::Any,
         host: &on_host,
-        graph: &|op, x| Ok(if x[0].dtype().is_float() { graph(x[0]) } else { op.g.scalar(DType::Bool, host(0.0)) }),
+        graph: &|op, x| Ok(if x[0].dtype().is_inexact() { graph(x[0]) } else { op.g.scalar(DType::Bool, host(0.0)) }),
     };
     ops::elementwise(tracer, &rule, &args.values)
 }
@@ -186,12 +197,14 @@ fn round(tracer: &mut Tracer, args: &Args) -> Result<Value> {
         domain: Domain::Numeric,
         host: &host,
         graph: &|_, x| {
-            let rounded = (x[0].convert(DType::F64) * there / back).round() * back / there;
-            Ok(if x[0].dtype().is_int() && decimals > 0 {
-                x[0]
-            } else {
-                rounded.is_finite().select(rounded.convert(x[0].dtype()), x[0])
-            })
+            Ok(x[0].map_parts(|x| {
+                let rounded = (x.convert(DType::F64) * there / back).round() * back / there;
+                if x.dtype().is_int() && decimals > 0 {
+                    x
+                } else {
+                    rounded.is_finite().select(rounded.convert(x.dtype()), x)
+                }
+            }))
         },
     };
     ops::elementwise(tracer, &rule, &args.values[..1])
@@ -222,7 +235,7 @@ fn choose(tracer: &mut Tracer, values: &[Value]) -> Result<Value> {
         tracer.array_dtype(&values[1..])?
     };
     if let (Some(condition), true) = (values[0].scalar(), all_numbers) {
-        return ops::number_as(tracer, &values[if condition.as_f64() != 0.0 { 1 } else { 2 }], dtype.kind());
+        return ops::number_as(tracer, &values[if condition.parts() != [0.0; 2] { 1 } else { 2 }], dtype.kind());
     }
     let is_bool = values[0].ty().is_some_and(|ty| ty.dtype == DType::Bool);
     let condition =

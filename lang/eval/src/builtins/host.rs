@@ -6,7 +6,7 @@ use crate::interp::{Args, Interp};
 use crate::ops::{self, written};
 use crate::stop::Result;
 use crate::trace::Tracer;
-use crate::value::{Placement, Value};
+use crate::value::{Placement, Value, widest};
 use crate::{Detail, Diagnostic, Kind, Output, Shown};
 use anvl_syntax::ast::BinaryOp::{Add, BitAnd, BitOr, Eq, Le, Mul, Sub};
 use std::env::VarError;
@@ -137,9 +137,10 @@ fn excess(interp: &mut Interp, args: &Args, a: &Value, b: &Value) -> Result<Opti
         Some(_) => {}
     }
     // In f64, so that neither unsigned integers nor narrow floats spoil the difference.
+    let kind = if a.is_complex() || b.is_complex() { anvl_dtype::Kind::Complex } else { anvl_dtype::Kind::Float };
     let mut widened = |x: &Value| match x.number_kind() {
-        Some(_) => ops::number_as(interp.tracer(), x, anvl_dtype::Kind::Float),
-        None => interp.tracer().converted(x, Some(anvl_dtype::DType::F64), &Placement::Unplaced),
+        Some(_) => ops::number_as(interp.tracer(), x, kind),
+        None => interp.tracer().converted(x, Some(widest(kind)), &Placement::Unplaced),
     };
     let (a, b) = (widened(a)?, widened(b)?);
     let gap = ops::binary(interp.tracer(), Sub, &a, &b).and_then(|gap| interp.use_builtin("abs", [&gap]))?;

@@ -1,4 +1,4 @@
-use super::Body::{Array, Arrays};
+use super::Body::{Array, Arrays, Host};
 use super::args::ensure_axes;
 use super::make::diagonal;
 use super::reduce::accumulated;
@@ -7,11 +7,11 @@ use crate::fault::{bail, fault};
 use crate::interp::Args;
 use crate::ops::{align_batches, matmul, product, widened};
 use crate::stop::Result;
-use crate::trace::Operation;
+use crate::trace::{Operation, Tracer};
 use crate::value::Value;
 use anvl_dtype::Kind;
 use anvl_ir::Term;
-use anvl_ir::ops::{Cholesky, Eigh, Fold, PseudoInverse, Qr, Svd, Symmetry, TriangularSolve};
+use anvl_ir::ops::{Cholesky, Eig, Eigh, Fold, PseudoInverse, Qr, Svd, Symmetry, TriangularSolve};
 
 builtins! {
     "matmul(a, b)" "The matrix product, as `a @ b`." "matmul([[1, 2], [3, 4]], [1, 1])" => "i32[2] [3, 7]", Array(|op, a| matmul(op, &a.values));
@@ -61,8 +61,12 @@ builtins! {
             let kind = if !op.flag(a, "compute_uv")? { Svd::Values } else if op.flag(a, "full_matrices")? { Svd::Full } else { Svd::Thin };
             factored(op, a, false, |a| a.builder.push(kind, &[a]).to_vec())
         });
-    "eigh(a)" "The eigenvalues of a symmetric matrix, rising, and its eigenvectors as columns." "eigh([[2, 0], [0, 1]])[0]" => "f32[2] [1.0, 2.0]",
-        Arrays(|op, a| symmetry(op, a).and_then(|symmetry| factored(op, a, true, |a| a.builder.push(Eigh(symmetry), &[a]).to_vec())));
+    "eigh(a)" "The eigenvalues of a symmetric or Hermitian matrix, rising, and its eigenvectors as columns. It reads the lower triangle." "eigh([[2, 0], [0, 1]])[0]" => "f32[2] [1.0, 2.0]",
+        Host(eigh);
+    "eig(a)" "The eigenvalues of any square matrix, in no order, and its eigenvectors as columns of length one. Both are complex." "abs(eig([[0, -1], [1, 0]])[0])" => "f32[2] [1.0, 1.0]",
+        Arrays(|op, a| factored(op, a, true, |a| a.builder.push(Eig { vectors: true }, &[a]).to_vec()));
+    "eigvals(a)" "The eigenvalues of `eig` alone." "sort(imag(eigvals([[0, -2], [2, 0]])))" => "f32[2] [-2.0, 2.0]",
+        Arrays(|op, a| factored(op, a, true, |a| a.builder.push(Eig { vectors: false }, &[a]).to_vec()));
     "lstsq(a, b)" "The least-squares solution of `a @ x == b`; the shortest, if there are many." "round(lstsq([[1], [1]], [1, 3]), 3)" => "f32[1] [2.0]",
         Array(|op, a| system(op, a, false, |a, b| {
             let inverse = a.builder.apply(PseudoInverse, &[a]);
@@ -98,6 +102,29 @@ fn determinant(op: &mut Operation, args: &Args) -> Result<Value> {
     ensure_matrices(args, op.floats(args, "a")?, true)?;
     let (a, dtype) = op.unrounded_floats(args, "a")?;
     op.array(a.determinant(op.tracer.is_differentiating()).convert(dtype))
+}
+
+fn eigh(tracer: &mut Tracer, args: &Args) -> Result<Value> {
+    let factors = args.operate(tracer, |op| {
+        let symmetry = symmetry(op, args)?;
+        factored(op, args, true, |a| a.builder.push(Eigh(symmetry), &[a]).to_vec())
+    })?;
+    if !tracer.is_differentiating() {
+        // A matrix with nothing above its diagonal is one triangle of a symmetric one.
+        let is_plausible = args.operate(tracer, |op| {
+            let a = op.floats(args, "a")?;
+            let found = [Symmetry::differences(widened(a), a.dtype()), a.triu(1).ne(0)];
+            let [differs, is_full] = found.map(|found| found.reduce(Fold::Max, &[a.rank() - 2, a.rank() - 1]));
+            op.array(!(differs & is_full))
+        })?;
+        let warning = fault!(Value, "").hint("`eig` takes any square matrix").into_diagnostic();
+        tracer.warn_at_run_time(
+            &is_plausible,
+            &"this matrix is not symmetric, and `eigh` reads only its lower triangle".into(),
+            warning,
+        )?;
+    }
+    Ok(factors)
 }
 
 /// The check that a derivative of this call makes, if one is being traced.
@@ -139,7 +166,8 @@ fn factored<'g>(
 ) -> Result<Value> {
     let a = op.floats(args, "a")?;
     ensure_matrices(args, a, is_square)?;
-    match factor(widened(a)).iter().map(|result| result.convert(a.dtype())).collect::<Vec<_>>()[..] {
+    let rounded = |result: &Term<'g>| if result.is_complex() { *result } else { result.convert(a.dtype().real()) };
+    match factor(widened(a)).iter().map(rounded).collect::<Vec<_>>()[..] {
         [only] => op.array(only),
         ref several => op.arrays(several),
     }

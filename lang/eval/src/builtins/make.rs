@@ -60,6 +60,7 @@ builtins! {
             let (x, dtype) = (op.input(a, "x")?, op.dtype(a, Kind::Int)?);
             match dtype {
                 _ if dtype.size() != x.dtype().size() => bail!(Type, "`bitcast` needs dtypes of one size, not {} and {dtype}", x.dtype()),
+                _ if dtype.is_complex() => bail!(Type, "`bitcast` cannot make complex numbers; `complex(re, im)` does"),
                 _ if dtype == DType::Bool || x.dtype() == DType::Bool => Ok(x.convert(dtype)),
                 _ => Ok(x.bitcast(dtype)),
             }
@@ -151,7 +152,7 @@ fn arange<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
         ensure_shape(&[count])?;
         let last = match kind {
             Kind::Bool | Kind::Int => Scalar::Int((first.as_i128() + (count as i128 - 1) * step.as_i128()) as i64),
-            Kind::Float => Scalar::Float(first.as_f64() + (count as f64 - 1.0) * step.as_f64()),
+            Kind::Float | Kind::Complex => Scalar::Float(first.as_f64() + (count as f64 - 1.0) * step.as_f64()),
         };
         for end in [first, last].into_iter().take(count) {
             ensure_fit(end, dtype)?;
@@ -165,11 +166,12 @@ fn arange<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
 fn linspace<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
     let (count, endpoint) = (op.count(args, "num")?, op.flag(args, "endpoint")?);
     let dtype = args.dtype("dtype")?.map_or_else(|| op.dtype_for(Kind::Float, args, &["start", "stop"]), Ok)?;
-    let (start, stop) = (op.term(&args["start"], DType::F64)?, op.term(&args["stop"], DType::F64)?);
+    let wide = if dtype.is_complex() { DType::C128 } else { DType::F64 };
+    let (start, stop) = (op.term(&args["start"], wide)?, op.term(&args["stop"], wide)?);
     let shape = [&[count], &crate::ops::common_shape([&start.shape()[..], &stop.shape()[..]])?[..]].concat();
     ensure_shape(&shape)?;
     let (steps, gaps) = (op.g.iota(Type::new(DType::F64, &shape), 0), count.saturating_sub(endpoint.into()).max(1));
-    let values = (start + steps * ((stop - start) / gaps)).replace(steps.eq(gaps), stop);
+    let values = (start + steps.convert(wide) * ((stop - start) / gaps)).replace(steps.eq(gaps), stop);
     Ok(if dtype.is_int() { values.floor() } else { values }.convert(dtype))
 }
 

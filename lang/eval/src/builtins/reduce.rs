@@ -42,7 +42,7 @@ pub(super) fn accumulated<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result
         Kind::Bool | Kind::Int if own.size() < 4 => {
             DType::int_of_size(op.tracer.defaults().int.size().max(4), !own.is_unsigned_int())
         }
-        Kind::Bool | Kind::Int | Kind::Float => None,
+        _ => None,
     };
     op.term(&args["x"], args.dtype("dtype")?.or(usual).unwrap_or(own))
 }
@@ -69,14 +69,14 @@ fn over<'g>(
     Ok(reduce(x, &axes)?.reshape(&shape))
 }
 
-/// As [`over`], in floats that round only the result.
+/// As [`over`], in floats that round only the result, which is real.
 fn statistic<'g>(
     op: &mut Operation<'_, 'g>,
     args: &Args,
     reduce: impl FnOnce(Term<'g>, &[usize]) -> Result<Term<'g>>,
 ) -> Result<Term<'g>> {
     let (x, dtype) = op.unrounded_floats(args, "x")?;
-    Ok(over(op, args, x, reduce)?.convert(dtype))
+    Ok(over(op, args, x, reduce)?.convert(dtype.real()))
 }
 
 fn mean_of(op: &mut Operation, args: &Args) -> Result<Value> {
@@ -111,8 +111,9 @@ fn variance<'g>(op: &mut Operation<'_, 'g>, args: &Args, takes_root: bool) -> Re
     let ddof = op.tracer.known(&args["ddof"], &args.role("ddof"))?.as_f64();
     over(op, args, x, |x, axes| {
         let count = count(x, axes) as f64;
-        let variance = (x - x.reduce_keeping(Fold::Sum, axes) / count).square().sum(axes) / (count - ddof).max(0.0);
-        Ok(if takes_root { flat_at_zero(variance.sqrt()) } else { variance }.convert(dtype))
+        let variance =
+            (x - x.reduce_keeping(Fold::Sum, axes) / count).abs_squared().sum(axes) / (count - ddof).max(0.0);
+        Ok(if takes_root { flat_at_zero(variance.sqrt()) } else { variance }.convert(dtype.real()))
     })
 }
 
@@ -194,10 +195,10 @@ fn norm<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
         };
         Ok(flat_at_zero(match (order.map(f64::abs), axes) {
             (_, &[rows, columns]) if is_nuclear => singular_values(rows, columns).sum(&[x.rank() - 2]),
-            (None, _) if !is_nuclear => x.square().sum(axes).sqrt(),
-            (Some(_), [_]) if order == Some(2.0) => x.square().sum(axes).sqrt(),
+            (None, _) if !is_nuclear => x.abs_squared().sum(axes).sqrt(),
+            (Some(_), [_]) if order == Some(2.0) => x.abs_squared().sum(axes).sqrt(),
             (Some(_), [_]) if order == Some(1.0) => size.sum(axes),
-            (Some(0.0), [_]) => x.ne(0).convert(x.dtype()).sum(axes),
+            (Some(0.0), [_]) => x.ne(0).convert(size.dtype()).sum(axes),
             (Some(f64::INFINITY), [_]) if fold == Fold::Max => size.reduce(fold, axes).maximum(0),
             (Some(f64::INFINITY), [_]) => size.reduce(fold, axes),
             (Some(_), [_]) if let Some(order) = order => {

@@ -41,7 +41,7 @@ builtins! {
         Host(|_, a| Transform::CustomVjp.with_rules(vec![a.function("f")?.clone(), a.function("forward")?.clone(), a.function("backward")?.clone()]));
     "stop_gradient(x)" "`x`, with no derivative." "grad(x => x * stop_gradient(x))(3.0)" => "3.0",
         Host(|tracer, a| a["x"].map_data(&mut |leaf| match leaf.ty() {
-            Some(ty) if ty.dtype.is_float() && tracer.is_tracing() && !leaf.is_computed() => {
+            Some(ty) if ty.dtype.is_inexact() && tracer.is_tracing() && !leaf.is_computed() => {
                 let leaf = tracer.settle(leaf.clone())?;
                 ops::broadcasting(tracer, from_ref(&leaf), Interval::default(), |op| Ok(op.term(&leaf, leaf.ty().map_or(ty.dtype, |own| own.dtype))?.stop_gradient()))
             }

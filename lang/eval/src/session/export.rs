@@ -17,6 +17,7 @@ fn is_plain(expr: &Expr) -> bool {
         | ExprKind::Bool(_)
         | ExprKind::Int(_)
         | ExprKind::Float(_)
+        | ExprKind::Imaginary(_)
         | ExprKind::Str(_)
         | ExprKind::Name(_)
         | ExprKind::Function(_) => true,

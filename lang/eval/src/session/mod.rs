@@ -13,7 +13,7 @@ mod renewal;
 mod tables;
 mod updates;
 
-pub use commands::{Example, examples, reference_page};
+pub use commands::{Example, examples, reference_pages};
 pub use handle::{Emitted, SessionHandle};
 
 use crate::exec::Executor;

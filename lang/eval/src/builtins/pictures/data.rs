@@ -1,11 +1,11 @@
 //! A picture's arguments as columns of numbers on the host.
 
-use crate::fault::bail;
+use crate::fault::{bail, fault};
 use crate::interp::Args;
 use crate::ops::strings_of;
 use crate::stop::Result;
 use crate::trace::Tracer;
-use crate::value::{Placement, Value};
+use crate::value::{Placement, TAKE_A_PART, Value};
 use anvl_dtype::{DType, Shape, shape_text};
 use anvl_picture::{Column, Places};
 
@@ -18,6 +18,9 @@ pub(super) fn data(tracer: &mut Tracer, args: &Args, name: &str) -> Result<(Shap
 
 pub(super) fn column_of(tracer: &mut Tracer, value: &Value, role: &str) -> Result<(Shape, Column)> {
     tracer.on_host("a picture")?;
+    if value.one_or_many().iter().any(Value::is_complex) {
+        return Err(fault!(Type, "{role} is complex, and a picture shows real values").hint(TAKE_A_PART).into());
+    }
     if let Value::Array(array) = value
         && let Some(buffer) = array.buffer()
     {

@@ -172,17 +172,23 @@ pub fn examples() -> Vec<Example> {
         .collect()
 }
 
-/// The text of docs/builtins.md.
-pub fn reference_page() -> String {
-    let mut page =
+/// The reference: an index and a page for each group, each with its path in docs.
+pub fn reference_pages() -> Vec<(String, String)> {
+    let mut index =
         "# Built-in functions\n\n`NAME?` shows any of these in a session. `…name` takes the remaining arguments.\n\
-                    This page is generated from the declarations by `make docs`.\n"
+         These pages are generated from the declarations by `make docs`.\n\n| Group | Functions |\n|---|---|\n"
             .to_string();
+    let mut pages = Vec::new();
     for group in &*GROUPS {
-        page += &format!("\n## {}\n", group.title);
+        let path = format!("builtins/{}.md", group.title.to_lowercase().replace(',', "").replace(' ', "-"));
+        let names: Vec<&str> = group.builtins().map(Builtin::name).collect();
+        index += &format!("| [{}]({path}) | `{}` |\n", group.title, names.join(" "));
+        let mut page = format!("# {}\n\nOne group of the [built-in functions](../builtins.md).\n", group.title);
         for Builtin { signature, about, example, shows, .. } in group.builtins() {
             page += &format!("\n### `{signature}`\n\n{about}\n\n```text\n>> {example}\n{shows}\n```\n");
         }
+        pages.push((path, page));
     }
-    page
+    pages.push(("builtins.md".into(), index));
+    pages
 }

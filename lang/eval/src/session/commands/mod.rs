@@ -9,7 +9,7 @@ mod nan;
 mod rust;
 
 pub(super) use help::help_on;
-pub use help::{Example, examples, reference_page};
+pub use help::{Example, examples, reference_pages};
 
 use super::Session;
 use super::files::ScriptFile;

@@ -57,6 +57,7 @@ fn datum(interp: &mut Interp, name: Name) -> Result<Datum> {
         Value::Bool(value) => Datum::Bool(value),
         Value::Int(value) => Datum::Int(value),
         Value::Float(value) => Datum::Float(value),
+        Value::Complex(re, im) => Datum::Complex(re, im),
         array @ Value::Array(_) => Datum::Array(interp.tracer().fetch(&array, "an input")?),
         other => {
             bail!(Type, "only numbers and arrays go into a Rust cell, and `{}` is {}", name.symbol, other.describe())
@@ -99,6 +100,7 @@ pub(super) fn run(Session { interp, rust, .. }: &mut Session, command: &Command)
         Datum::Bool(value) => Ok(Value::Bool(value)),
         Datum::Int(value) => Ok(Value::Int(value)),
         Datum::Float(value) => Ok(Value::Float(value)),
+        Datum::Complex(re, im) => Ok(Value::Complex(re, im)),
         Datum::Array(array) => interp.tracer().uploaded(array, &Placement::Unplaced),
     };
     let values = results.into_iter().map(value).collect::<fault::Result<Vec<_>>>()?;
