@@ -28,7 +28,9 @@ INTEGERS = {
 }
 FLOATS = {"f16": np.dtype("f2"), "bf16": np.dtype(bfloat16), "f32": np.dtype("f4"), "f64": np.dtype("f8")}
 DTYPES = {"bool": np.dtype(bool), **INTEGERS, **FLOATS}
+COMPLEX = {"c64": np.dtype("c8"), "c128": np.dtype("c16")}
 TOLERANCES = {FLOATS["f16"]: 4e-3, FLOATS["bf16"]: 3e-2, FLOATS["f32"]: 3e-5, FLOATS["f64"]: 1e-10}
+TOLERANCES |= {COMPLEX["c64"]: TOLERANCES[FLOATS["f32"]], COMPLEX["c128"]: TOLERANCES[FLOATS["f64"]]}
 CONSTANTS = {"none": None, "true": True, "false": False, "pi": np.pi, "inf": np.inf, "nan": np.nan}
 
 # With these defaults, results have NumPy's dtypes.
@@ -50,6 +52,8 @@ def decode(value):
     match value:
         case {"record": fields}:
             return {name: decode(field) for name, field in fields.items()}
+        case {"dtype": "c64" | "c128" as dtype, "shape": shape, "data": data}:
+            return np.array([complex(*decode(pair)) for pair in data], COMPLEX[dtype]).reshape(shape)
         case {"dtype": dtype, "shape": shape, "data": data}:
             return np.array([decode(element) for element in data], DTYPES[dtype]).reshape(shape)
         case list():
@@ -68,8 +72,15 @@ def value_of(*cells):
 
 def bindings(inputs):
     """A cell that binds each of these arrays to its name."""
-    save_file({name: np.array(array, order="C") for name, array in inputs.items()}, "inputs.safetensors")
-    return 'inputs = load("inputs.safetensors")\n' + "\n".join(f"{name} = inputs.{name}" for name in inputs)
+    arrays = {name: np.array(array, order="C") for name, array in inputs.items()}
+    # Safetensors has no c128, and NumPy's formats have no bf16.
+    wide = {name: arrays.pop(name) for name in inputs if arrays[name].dtype == COMPLEX["c128"]}
+    save_file(arrays, "inputs.safetensors")
+    lines = ['inputs = load("inputs.safetensors")', *(f"{name} = inputs.{name}" for name in arrays)]
+    for name, array in wide.items():
+        np.save(f"input_{len(lines)}.npy", array)
+        lines.append(f'{name} = load("input_{len(lines)}.npy")')
+    return "\n".join(lines)
 
 
 def evaluate(sources, inputs, setup=WIDE, jit=False):
@@ -109,11 +120,14 @@ def difference(actual, expected, slack=1):
         if not isinstance(actual, tuple) or len(actual) != len(expected):
             return f"{actual} is not a tuple of {len(expected)}"
         return next(filter(None, (difference(*pair, slack) for pair in zip(actual, expected, strict=True))), None)
+    if isinstance(actual, tuple) and len(actual) == 2 and type(expected) is complex:
+        actual = complex(*actual)  # JSON shows a complex number as a pair.
     actual, expected = np.asarray(actual), np.asarray(expected)
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{list(actual.shape)} is not {expected.dtype}{list(expected.shape)}"
     if tolerance := TOLERANCES.get(expected.dtype, 0) * slack:
-        actual, expected = actual.astype(float), expected.astype(float)
+        wide = complex if expected.dtype.kind == "c" else float
+        actual, expected = actual.astype(wide), expected.astype(wide)
         same = np.isclose(actual, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
     else:
         same = (actual == expected) | ((actual != actual) & (expected != expected))

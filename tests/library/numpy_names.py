@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 import scipy.special
-from comparison import DTYPES
+from comparison import COMPLEX, DTYPES
 
 
 def running(function):
@@ -22,9 +22,10 @@ NUMPY = {
         for name in ["norm", "solve", "inv", "det", "slogdet", "cholesky", "qr", "svd", "eigh"]
     },
     **{name: getattr(scipy.special, name) for name in ["erf", "erfc", "erfinv", "digamma", "polygamma", "logsumexp"]},
-    **{name: dtype.type for name, dtype in DTYPES.items()},
+    **{name: dtype.type for name, dtype in (DTYPES | COMPLEX).items()},
     "argsort": lambda x, axis=-1: np.argsort(x, axis, stable=True),
     "bitcast": lambda x, dtype: x.view(dtype),
+    "complex": lambda real, imag: real + 1j * imag,
     "cummax": running(np.maximum),
     "cummin": running(np.minimum),
     "flatten": np.ravel,
@@ -36,6 +37,7 @@ NUMPY = {
     "relu": lambda x: np.maximum(x, 0),
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": scipy.special.expit,
+    "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "softmax": lambda x, axis=-1: scipy.special.softmax(x, axis),
     "softplus": lambda x: np.logaddexp(x, 0),
     "solve_triangular": scipy.linalg.solve_triangular,

@@ -22,6 +22,7 @@ ELEMENTWISE = """
     acosh atanh floor ceil trunc erf erfc erfinv lgamma digamma sigmoid relu softplus isnan isinf isfinite
 """
 DERIVATIVES = ["grad", "value_and_grad", "jacobian", "hessian"]
+VARIADIC = ["reshape", "vjp", "map", "tree_map", "meshgrid", "result_type", "broadcast_arrays", "broadcast_shapes"]
 
 # Calls that work: functions with spaces between them, and the arguments that they share.
 CALLS = {
@@ -108,6 +109,22 @@ CALLS = {
     "((r,p,g)=>optim.adamw(r).step(p,g,optim.adam(1).init(p)))": "0.1; v; v",
     "((r,p,g)=>optim.sgd(r).step(p,g,{count:0}))": "0.1; v; v",
     "optim.clip_by_global_norm": "v; 1",
+    "real imag conj angle reciprocal signbit logical_not unstack broadcast_arrays": "v",
+    "copysign nextafter logical_and isclose digitize meshgrid complex cov corrcoef": "v; v",
+    "count_nonzero nansum nanmean nanvar nanmax nanmedian cumulative_sum": "m; 0",
+    "finfo result_type": "f32",
+    "can_cast isdtype": "f32; f32",
+    "logspace": "0; 1; 3",
+    "nan_to_num": "v; true; 0",
+    "average": "m; 0; v",
+    "percentile": "m; 50",
+    "histogram": "v; 2; (0, 1); true; v",
+    "nonzero": "k; 2; 0",
+    "unique_all": "v; 2",
+    "bincount": "k; v; 0; 3",
+    "unravel_index": "k; (2, 2)",
+    "moveaxis sliding_window_view": "m; 1; 0",
+    "broadcast_shapes": "(2, 1); 3",
     "range": "0; 3; 1",
     "zip append": "(1, 2); (3, 4)",
     "keys": "{a: 1}",
@@ -119,7 +136,7 @@ STRANGE = table("""
     none; "a"; ""; sin; f32; bool; {}; {a: v}; (); (1, "a"); (0, 0); ((1, 2), (3,)); (-1, -1)
     (4294967296, 4294967296); true; 0; -1; 7; -7; 2.5; nan; inf; 4000000000000; 9223372036854775807
     -9223372036854775807 - 1; []; zeros((0, 3)); zeros((3, 0), i32); m; k; -k; v > 1; ui64(k); bf16(m); array(2)
-    array(0.5); ones((2, 1, 3, 3)); (0, 4611686018427387904); plot(v); array(("a", "b"))
+    array(0.5); ones((2, 1, 3, 3)); (0, 4611686018427387904); plot(v); array(("a", "b")); 1j; c64(m)
 """)
 FOREIGN = re.compile(r"(?i)stablehlo|mlir|\bxla\b|\bhlo\b|tensor<|INVALID_ARGUMENT|RET_CHECK|panicked|\.cc:|\.rs:")
 
@@ -181,7 +198,7 @@ def test_wrong_names_and_counts():
     cells += [
         f"{name}({', '.join(arguments + ['1'] * 9)})"
         for name, arguments in calls()
-        if name not in ("reshape", "vjp", "map", "tree_map")
+        if name not in VARIADIC
     ]
     assert [
         cell
