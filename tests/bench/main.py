@@ -7,7 +7,7 @@ import sys
 
 from harness import Row
 
-SECTIONS = ("everyday", "overheads", "kernels", "loops", "gradients", "tables", "growth")
+SECTIONS = ("everyday", "overheads", "kernels", "loops", "gradients", "scientific", "tables", "growth")
 
 
 def quantity(value: float | None, unit: str) -> str:
