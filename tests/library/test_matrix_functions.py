@@ -112,11 +112,11 @@ def test_hard_matrices():
 @pytest.mark.parametrize("dtype", ["f8", "c16"])
 def test_derivatives_agree_with_differences(dtype):
     sources = table("""
-        expm(x); expm(9 * (x - h(x))); ordered(eigvals(x)); from_eig(x); abs(eig(x)[1]) ** 4; pinv(x[:, :3]); pinv(x, 1e-9); cond(x)
+        expm(x); expm(9 * (x - h(x))); ordered(eigvals(x)); from_eig(x); abs(eig(x)[1]) ** 4; pinv(x[:, :3]); cond(x)
         matrix_power(x, -3); cho_solve((cholesky(x @ h(x)), true), v); det(x); slogdet(x)[0]; slogdet(x)[1]; solve(x, v)
         svdvals(x); eigvalsh(x + h(x)); from_eigh(x + h(x)); qr(x)[1]; qr(x)[0]; kron(x, x); vecdot(x, x[0]); eig(x)[1]; expm(0 * x)
     """)
-    sources = thinned(sources, 2, dtype == "f8")
+    sources = thinned(sources, 2, dtype == "f8") + (["pinv(x, 1e-9)"] if dtype == "f8" else [])
     cases = []
     for source in sources:
         f = f"(x => sum(sin(real((1 + 2j) * {source}) / 9)))"

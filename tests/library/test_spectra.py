@@ -54,7 +54,7 @@ def test_curves(real, complex, jit):
     cases = table("""
         convolve(v, odd); convolve(v[:4], odd, "same"); convolve(v, odd[:3], "same"); convolve(odd, v, "valid")
         convolve(w, v); convolve(w, w, "same"); convolve([1, 2, 3], [4, 5]); convolve(v[:1], v[:1]); convolve(v, v, "same")
-        convolve([true, false], [true, true]); convolve(2, v)
+        convolve([true, false], [true, true]); convolve(2, v) ~~ 2 * v
         trapezoid(v); trapezoid(t, dx=0.5, axis=1); trapezoid(v, rising); trapezoid(m, m * m, axis=0); trapezoid(w)
         trapezoid(e, axis=0); trapezoid(m, rising[:4], axis=0); trapezoid([1, 2], [4, 1])
         gradient(v); gradient(m); gradient(m, 2, 0.5); gradient(t, 0.1, axis=1); gradient(v, rising); gradient(w)

@@ -196,6 +196,9 @@ fn binomial<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
 fn categorical<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
     let logits = widened(op.floats(args, "logits")?);
     ensure_axes(logits, 1, args)?;
+    if logits.is_complex() {
+        bail!(Type, "`logits` of `categorical` must be real, not {}", logits.ty());
+    }
     let logits = logits.move_axis(op.axis(args, "axis", logits)?, logits.rank() - 1);
     let mut shape: Shape =
         if args["shape"].is_none() { logits.shape()[..logits.rank() - 1].into() } else { op.shape(args, "shape")? };

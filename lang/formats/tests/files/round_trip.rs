@@ -81,6 +81,17 @@ fn files_of_every_format_version_open_as_they_did() {
     }
 }
 
+/// A build saved `{z: [1 + 2j], number: 3j, dtype: c64}`.
+#[test]
+fn complex_values_of_version_2_open_as_they_did() {
+    let z = Tree::Array(HostArray::from_scalars(Type::new(DType::C64, &[1]), [Scalar::Complex(1.0, 2.0)]));
+    let expected = record([("z", z), ("number", Tree::Complex(0.0, 3.0)), ("dtype", Tree::DType(DType::C64))]);
+    for name in TREE_FILES {
+        let bytes = std::fs::read(format!("{}/tests/data/version-2/complex/{name}", env!("CARGO_MANIFEST_DIR")));
+        assert_eq!(load(name, bytes.unwrap()).as_ref(), Ok(&expected), "{name}");
+    }
+}
+
 #[test]
 fn nesting_stops_at_256() {
     let nested = |depth| (0..depth).fold(array(DType::F32, &[1], &[1.0]), |inner, _| record([("a", inner)]));
