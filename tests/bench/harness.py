@@ -27,7 +27,8 @@ class Row:
     peer: float
     goal: float | None = None
     unit: str = "s"
-    numpy: float | None = None
+    in_cell: float | None = None
+    """The ratio with one call a cell."""
 
     @property
     def ratio(self) -> float:

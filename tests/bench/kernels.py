@@ -1,37 +1,17 @@
-"""Jitted kernels in f32, against the same under `jax.jit` and in NumPy."""
+"""Jitted kernels, in f32 unless they say otherwise."""
 
-import statistics
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
-import gpt2_jax
 import jax
-import jax.numpy as jnp
 import numpy as np
-import scipy.special
-from harness import ROOT, Anvl, Row, assert_equal, interleaved, session, timer
-from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
+from harness import Row
+from race import Inputs, Work, normal, summarised, with_labels
 
-RANDOM = np.random.default_rng(0)
-
-
-@dataclass
-class Kernel:
-    name: str
-    inputs: Callable[[], dict[str, Any]]
-    anvl: str
-    jax: Callable[..., Any]
-    numpy: Callable[..., Any] | None = None
-    compared: str = "result"
-    """What is checked, in anvl, against `jax_compared` of JAX's result."""
-    jax_compared: Callable[[Any], Any] = lambda result: result
-    tolerance: float = 1e-3
-
-
-def normal(**shapes: int | tuple[int, ...]) -> Callable[[], dict[str, Any]]:
-    return lambda: {name: RANDOM.standard_normal(shape, dtype=np.float32) for name, shape in shapes.items()}
+LONG = normal(x=4_000_000)
+SQUARE = normal(x=(2048, 2048))
+ROWS = normal(x=(8192, 512))
+IMAGES = normal(x=(32, 32, 32, 32), k=(64, 32, 3, 3))
 
 
 def positive_definite() -> dict[str, Any]:
@@ -39,161 +19,84 @@ def positive_definite() -> dict[str, Any]:
     return inputs | {"a": inputs["a"] @ inputs["a"].T / 1000 + np.eye(1000, dtype=np.float32)}
 
 
-def distances(p: Any) -> Any:
-    return (((p[:, None] - p[None]) ** 2).sum(axis=-1)) ** 0.5
+def spelled(source: str, size: str, inputs: Inputs, **options: Any) -> Work:
+    return Work(f"`{source}`, {size}", inputs, source, **options)
 
 
-def logistic_loss(w: Any, x: Any, y: Any) -> Any:
-    return jnp.mean(jax.nn.softplus(-jnp.sign(y) * (x @ w)))
-
-
-def mlp_step(w1: Any, w2: Any, w3: Any, x: Any, y: Any) -> Any:
-    def loss(p: Any) -> Any:
-        logits = jax.nn.relu(jax.nn.relu(x @ p[0] * 0.05) @ p[1] * 0.05) @ p[2] * 0.05
-        return -jnp.mean(jax.nn.softmax(y) * jax.nn.log_softmax(logits))
-
-    return jax.tree.map(lambda w, g: w - 100 * g, (w1, w2, w3), jax.grad(loss)((w1, w2, w3)))
-
-
-MLP_STEP = """{
-  fn loss(p) = -mean(softmax(y) * log_softmax(relu(relu(x @ p[0] * 0.05) @ p[1] * 0.05) @ p[2] * 0.05))
-  tree_map((w, g) => w - 100 * g, (w1, w2, w3), grad(loss)((w1, w2, w3)))
-}"""
-
-KERNELS = [
-    Kernel("1024² matmul", normal(a=(1024, 1024), b=(1024, 1024)), "a @ b", jnp.matmul, np.matmul),
-    Kernel(
-        "`tanh(x)*x + exp(-x*x)`, 4M",
-        normal(x=4_000_000),
-        "tanh(x) * x + exp(-x * x)",
-        lambda x: jnp.tanh(x) * x + jnp.exp(-x * x),
-        lambda x: np.tanh(x) * x + np.exp(-x * x),
+ELEMENTWISE = [
+    spelled("tanh(x) * x + exp(-x * x)", "4M", LONG),
+    spelled("sin(x) * x", "4M", LONG),
+    spelled("sum(sin(x) * cos(2 * x + 1) + 1)", "4M", LONG),
+    spelled("exp(-x * x) * cos(3 * x)", "2M f64", normal(np.float64, x=2_000_000)),
+    spelled("sigmoid(x) * x", "4M", LONG),
+    spelled("softplus(x)", "4M", LONG),
+    spelled("abs(x) ** 1.7", "4M", LONG),
+    spelled("lgamma(abs(x) + 0.5)", "4M", LONG),
+    spelled("erf(x) * x", "4M", LONG),
+    spelled("where(x > 0, sqrt(abs(x)), 0.1 * x)", "4M", LONG),
+    spelled("x - x.T", "2000²", normal(x=(2000, 2000))),
+    spelled("x[2:] - 2 * x[1:-1] + x[:-2]", "2048²", SQUARE),
+]
+REDUCTIONS = [
+    spelled("sum(x * x)", "16M", normal(x=16_000_000)),
+    spelled("sum(x, axis=0)", "2048²", SQUARE),
+    spelled("var(x, axis=1)", "8192 × 512", ROWS),
+    spelled("argmax(x, axis=1)", "8192 × 512", ROWS),
+    spelled("logsumexp(x, axis=1)", "8192 × 512", ROWS),
+    spelled("softmax(x)", "2048²", SQUARE),
+    spelled("softmax(x * 0.125)", "8192 × 512", ROWS),
+    Work("rows over their norms, 8192 × 512", ROWS, "x / sqrt(sum(x * x, axis=1, keepdims=true))"),
+    Work(
+        "standardised rows, 8192 × 512",
+        ROWS,
+        "(x - mean(x, axis=1, keepdims=true)) * rsqrt(var(x, axis=1, keepdims=true) + 1e-5)",
     ),
-    Kernel("`sin(x)*x`, 4M", normal(x=4_000_000), "sin(x) * x", lambda x: jnp.sin(x) * x, lambda x: np.sin(x) * x),
-    Kernel("`sum(x*x)`, 16M", normal(x=16_000_000), "sum(x * x)", lambda x: jnp.sum(x * x), lambda x: np.sum(x * x)),
-    Kernel(
-        "softmax, 2048²", normal(x=(2048, 2048)), "softmax(x)", jax.nn.softmax, lambda x: scipy.special.softmax(x, 1)
+    Work("standardised columns, 200,000 × 20", normal(x=(200_000, 20)), "(x - mean(x, axis=0)) / std(x, axis=0)"),
+    Work("pairwise distances, 2000 × 3", normal(p=(2000, 3)), "sum((p[:, none] - p[none]) ** 2, axis=-1) ** 0.5"),
+    Work("kernel density, 2000 × 5000", normal(x=2000, y=5000), "mean(exp(-(x[:, none] - y) ** 2 / 2), axis=1)"),
+    spelled("cumsum(x)", "4M", LONG),
+]
+ORDER = [
+    spelled("sort(x)", "1M", normal(x=1_000_000)),
+    spelled("argsort(x)", "1M", normal(x=1_000_000), tolerance=0),
+    spelled("top_k(x, 10)", "1000 × 10,000", normal(x=(1000, 10_000)), jax="lax.top_k(x, 10)", compared="result[1]"),
+    spelled("searchsorted(cumsum(x * 0 + 1), y * 1e3)", "1M in 4096", normal(x=4096, y=1_000_000)),
+    spelled("x[at]", "50,000 rows of 64", with_labels(normal(x=(20_000, 64)), 50_000, 20_000)),
+    Work(
+        "sums by label, 100,000 rows of 32",
+        with_labels(normal(x=(100_000, 32)), 100_000, 1000),
+        "{ y = zeros((1000, 32)); y[at] += x; y }",
+        "zeros((1000, 32)).at[at].add(x)",
     ),
-    Kernel("sort, 1M", normal(x=1_000_000), "sort(x)", jnp.sort, np.sort),
-    Kernel(
-        "argsort, 1M", normal(x=1_000_000), "argsort(x)", jnp.argsort, lambda x: np.argsort(x, stable=True), tolerance=0
-    ),
-    Kernel(
-        "top 10 of each row, 1000 × 10,000",
-        normal(x=(1000, 10_000)),
-        "top_k(x, 10)",
-        lambda x: jax.lax.top_k(x, 10),
-        compared="result[1]",
-        jax_compared=lambda result: result[1],
-        tolerance=0,
-    ),
-    Kernel("cumsum, 4M", normal(x=4_000_000), "cumsum(x)", jnp.cumsum, np.cumsum),
-    Kernel(
-        "pairwise distances, 2000 × 3",
-        normal(p=(2000, 3)),
-        "sum((p[:, none] - p[none]) ** 2, axis=-1) ** 0.5",
-        distances,
-        distances,
-    ),
-    Kernel(
-        "Cholesky, 1000²",
-        positive_definite,
-        "cholesky(a)",
-        lambda a, b: jnp.linalg.cholesky(a),
-        lambda a, b: np.linalg.cholesky(a),
-    ),
-    Kernel("solve, 1000²", positive_definite, "solve(a, b)", jnp.linalg.solve, np.linalg.solve),
-    Kernel(
-        "SVD, 500²",
-        normal(a=(500, 500)),
-        "svd(a)",
-        jnp.linalg.svd,
-        np.linalg.svd,
-        "result[1]",
-        lambda result: result[1],
-    ),
-    Kernel(
-        "3 × 3 convolution, 32 × 32 × 32², 64 filters",
-        normal(x=(32, 32, 32, 32), k=(64, 32, 3, 3)),
-        'conv(x, k, padding="same")',
-        lambda x, k: jax.lax.conv(x, k, (1, 1), "SAME"),
-    ),
-    Kernel(
+]
+PRODUCTS = [
+    spelled("a @ b", "1024²", normal(a=(1024, 1024), b=(1024, 1024))),
+    spelled("a @ b", "256²", normal(a=(256, 256), b=(256, 256))),
+    spelled("a @ b", "128 × 768 × 3072", normal(a=(128, 768), b=(768, 3072))),
+    spelled("a @ b.T", "512 × 384 × 512", normal(a=(512, 384), b=(512, 384))),
+    spelled("a.T @ a", "20,000 × 100", normal(a=(20_000, 100))),
+    spelled("a @ b", "64 of 128 × 64 × 128", normal(a=(64, 128, 64), b=(64, 64, 128))),
+    spelled("a @ v", "4096²", normal(a=(4096, 4096), v=4096)),
+    spelled("a @ b", "512² f64", normal(np.float64, a=(512, 512), b=(512, 512))),
+    spelled("a @ b", "1024² bf16", normal(a=(1024, 1024), b=(1024, 1024)), half="a b", tolerance=1e-2),
+    spelled("v @ a", "2048 × 4096 bf16", normal(v=2048, a=(2048, 4096)), half="v a", tolerance=1e-2),
+    Work("3 × 3 convolution, 32 × 32 × 32²", IMAGES, 'conv(x, k, padding="same")', 'lax.conv(x, k, (1, 1), "SAME")'),
+    Work("the same with a stride of 2", IMAGES, "conv(x, k, stride=2)", 'lax.conv(x, k, (2, 2), "VALID")'),
+]
+OTHERS = [
+    spelled("cholesky(a)", "1000²", positive_definite),
+    spelled("solve(a, b)", "1000²", positive_definite),
+    spelled("svd(a)", "500²", normal(a=(500, 500)), compared="result[1]"),
+    Work(
         "10M normal draws",
         lambda: {"n": np.int32(1)},
         "normal(10_000_000)",
         lambda n: jax.random.normal(jax.random.key(n), (10_000_000,)),
-        lambda n: RANDOM.standard_normal(10_000_000, dtype=np.float32),
         "std(result)",
-        jnp.std,
-        tolerance=3e-3,
-    ),
-    Kernel(
-        "logistic regression gradient, 100,000 × 100",
-        normal(w=100, x=(100_000, 100), y=100_000),
-        "grad(w => mean(softplus(-sign(y) * (x @ w))))(w)",
-        jax.grad(logistic_loss),
-    ),
-    Kernel(
-        "MLP training step, 784-512-512-10, batch 256",
-        normal(w1=(784, 512), w2=(512, 512), w3=(512, 10), x=(256, 784), y=(256, 10)),
-        MLP_STEP,
-        mlp_step,
-        compared="result[0]",
-        jax_compared=lambda result: result[0],
+        3e-3,
     ),
 ]
 
 
-def race(name: str, anvl: Anvl, call: str, peers: list[Callable[[], object]]) -> Row:
-    """Each batch of calls takes about a tenth of a second."""
-    once = [anvl.timer(f"result = {call}", 1), *map(timer, peers)]
-    counts = [max(1, round(0.1 / min(run(), run()))) for run in once]
-    batches = [timer(peer, count) for peer, count in zip(peers, counts[1:], strict=True)]
-    ours, theirs, *others = interleaved([anvl.timer(f"result = none; result = {call}", counts[0]), *batches])
-    return Row(name, ours, theirs, 1.2, numpy=next(iter(others), None))
-
-
-def measure(kernel: Kernel) -> Row:
-    inputs, jitted = kernel.inputs(), jax.jit(kernel.jax)
-    arrays, names, plain = jax.device_put(list(inputs.values())), ", ".join(inputs), kernel.numpy
-    peers: list[Callable[[], object]] = [lambda: jax.tree.leaves(jitted(*arrays))[0].block_until_ready()]
-    if plain:
-        peers.append(lambda: plain(*inputs.values()))
-    with session() as anvl:
-        for name, array in inputs.items():
-            anvl.put(name, array)
-        anvl.report(f"jit fn f({names}) = {kernel.anvl}")
-        row = race(kernel.name, anvl, f"f({names})", peers)
-        assert_equal(kernel.name, anvl.get(kernel.compared), kernel.jax_compared(jitted(*arrays)), kernel.tolerance)
-    return row
-
-
-def gpt2() -> Row:
-    path, tokens = hf_hub_download("distilbert/distilgpt2", "model.safetensors"), np.arange(64, dtype=np.int32) * 97
-    params, forward = jax.device_put(load_file(path)), jax.jit(gpt2_jax.forward)
-    with session() as anvl:
-        anvl.report(f":load {ROOT / 'notebooks/gpt2.anvl'}")
-        anvl.report(f'p = load("{path}")')
-        anvl.put("tokens", tokens)
-        row = race(
-            "distilgpt2 forward pass, 64 tokens",
-            anvl,
-            "forward(p, tokens)",
-            [lambda: forward(params, tokens).block_until_ready()],
-        )
-        assert_equal(row.name, anvl.get("result"), forward(params, tokens))
-    return row
-
-
 def rows(only: str) -> Iterator[Row]:
-    ratios = []
-    for kernel in [kernel for kernel in KERNELS if only in kernel.name]:
-        row = measure(kernel)
-        ratios.append(row.ratio)
-        yield row
-    if only in "distilgpt2":
-        row = gpt2()
-        ratios.append(row.ratio)
-        yield row
-    yield Row("geometric mean", statistics.geometric_mean(ratios), 1, 0.6, unit="")
+    return summarised(ELEMENTWISE + REDUCTIONS + ORDER + PRODUCTS + OTHERS, only)

@@ -7,7 +7,7 @@ import sys
 
 from harness import Row
 
-SECTIONS = ("everyday", "overheads", "kernels", "loops", "gradients", "scientific", "tables", "growth")
+SECTIONS = "everyday overheads kernels programs compiling loops gradients scientific tables growth".split()
 
 
 def quantity(value: float | None, unit: str) -> str:
@@ -21,7 +21,7 @@ def quantity(value: float | None, unit: str) -> str:
 def line(row: Row) -> str:
     goal = "" if row.goal is None else f"{row.goal:g}" + (", **missed**" if row.ratio > row.goal else "")
     cells = [row.name, quantity(row.ours, row.unit), quantity(row.peer, row.unit), f"{row.ratio:.3g}", goal]
-    return f"| {' | '.join([*cells, quantity(row.numpy, row.unit)])} |"
+    return f"| {' | '.join([*cells, f'{row.in_cell:.3g}' if row.in_cell else ''])} |"
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
         section, _, only = argument.partition(":")
         if section not in SECTIONS:
             sys.exit(f"there is no section {section!r}; there are {', '.join(SECTIONS)}")
-        print(f"\n| {section.capitalize()} | anvl | Peer | Ratio | Goal | NumPy |\n|---|---|---|---|---|---|")
+        print(f"\n| {section.capitalize()} | anvl | Peer | Ratio | Goal | In a cell |\n|---|---|---|---|---|---|")
         for row in importlib.import_module(section).rows(only):
             print(line(row), flush=True)
 

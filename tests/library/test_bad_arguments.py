@@ -195,11 +195,7 @@ def test_the_unchanged_calls_work():
 
 def test_wrong_names_and_counts():
     cells = [f"{name}({', '.join(arguments)}, colour=1)" for name, arguments in calls()]
-    cells += [
-        f"{name}({', '.join(arguments + ['1'] * 9)})"
-        for name, arguments in calls()
-        if name not in VARIADIC
-    ]
+    cells += [f"{name}({', '.join(arguments + ['1'] * 9)})" for name, arguments in calls() if name not in VARIADIC]
     assert [
         cell
         for cell, error in errors(cells)
