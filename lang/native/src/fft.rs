@@ -1,56 +1,91 @@
 //! Discrete Fourier transforms.
 
 use crate::batch::{for_each_member, side_by_side};
-use crate::buffers::{Outcome, alike, elements, unsupported, wrong_count};
+use crate::buffers::{Outcome, elements, unsupported, wrong_count};
 use crate::{Input, Output};
 use anvl_dtype::DType;
 use bytemuck::Pod;
 use num_complex::Complex;
+use realfft::{RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
-use std::sync::{Arc, Mutex};
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Columns that are copied out and transformed together: a few cache lines of each row.
 const BAND: usize = 16;
-/// Making a plan takes longer than using it, so the latest few are kept.
-const KEPT_PLANS: usize = 4;
 
-type Plans<T> = Mutex<Vec<Arc<dyn Fft<T>>>>;
-
-/// `x[before, n, after, 2]` and an f64 `scale`, to the transform along the second axis times `scale`.
+/// `x[before, n, after, 2]` and an f64 `scale`, to the transform along the second axis times `scale`. A real `x` may be
+/// `[before, n, 1, 1]`. With no `x`, the result holds it at the start.
 pub fn fft(inputs: &[Input], outputs: &mut [Output], inverse: bool) -> Outcome {
-    static NARROW: Plans<f32> = Mutex::new(Vec::new());
-    static WIDE: Plans<f64> = Mutex::new(Vec::new());
-    let [x, scale] = inputs else { return Err(wrong_count()) };
-    alike(&inputs[..1], outputs)?;
+    let ([.., scale], [y], 1..=2) = (inputs, &*outputs, inputs.len()) else { return Err(wrong_count()) };
+    let &[before, n, after, 2] = y.shape else { return Err(format!("expected four axes, not {:?}", y.shape)) };
+    y.require(y.dtype, &[], y.shape)?;
     scale.require(DType::F64, &[], &[])?;
-    let &[before, n, after, 2] = x.shape else { return Err(format!("expected four axes, not {:?}", x.shape)) };
+    let x = inputs[..inputs.len() - 1].first();
+    let is_real = after == 1 && x.is_some_and(|x| x.shape.last() == Some(&1));
+    x.map_or(Ok(()), |x| x.require(y.dtype, &[before, n, after], &[if is_real { 1 } else { 2 }]))?;
     let (scale, sizes) = (scale.member::<f64>(0, 1)[0], [before, n, after]);
-    let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
-    match x.dtype {
-        _ if x.bytes.is_empty() => {}
-        DType::F32 => transform(x, outputs, sizes, &*plan(&NARROW, n, direction), scale as f32),
-        DType::F64 => transform(x, outputs, sizes, &*plan(&WIDE, n, direction), scale),
-        dtype => return Err(unsupported(dtype)),
+    match (y.dtype, x.filter(|_| is_real)) {
+        _ if y.bytes.is_empty() => {}
+        (DType::F32, Some(x)) => transform_real(x, outputs, sizes, inverse, scale as f32),
+        (DType::F64, Some(x)) => transform_real(x, outputs, sizes, inverse, scale),
+        (DType::F32, None) => transform(x, outputs, sizes, inverse, scale as f32),
+        (DType::F64, None) => transform(x, outputs, sizes, inverse, scale),
+        (dtype, _) => return Err(unsupported(dtype)),
     }
     Ok(())
 }
 
-fn plan<T: FftNum>(plans: &Plans<T>, n: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
-    let mut plans = plans.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let known = plans.iter().position(|plan| plan.len() == n && plan.fft_direction() == direction);
-    let plan = known.map_or_else(|| FftPlanner::new().plan_fft(n, direction), |at| plans.remove(at));
-    plans.insert(0, plan.clone());
-    plans.truncate(KEPT_PLANS);
+/// Making a plan takes longer than using it, so the latest few are kept, by their type, length and direction.
+fn planned<P: Any + Clone + Send>(key: (usize, bool), make: impl FnOnce() -> P) -> P {
+    const KEPT: usize = 6;
+    type Kept = ((usize, bool), Box<dyn Any + Send>);
+    static PLANS: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
+    let mut plans = PLANS.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = plans.iter().position(|(other, plan)| *other == key && plan.is::<P>());
+    let plan = known.and_then(|at| plans.remove(at).1.downcast().ok()).map_or_else(make, |plan| *plan);
+    plans.insert(0, (key, Box::new(plan.clone())));
+    plans.truncate(KEPT);
     plan
 }
 
+fn nanoseconds(n: usize) -> usize {
+    n * (1 + n.ilog2() as usize) / 4
+}
+
+/// How many short rows go together, to share their scratch space.
+fn group_of(rows: usize, n: usize) -> usize {
+    (1..=64.min(rows)).rev().find(|&group| rows.is_multiple_of(group) && group * n <= 1 << 14).unwrap_or(1)
+}
+
+/// Half of a real row's spectrum is computed, and the other half mirrors it.
+fn transform_real<T: FftNum + Pod>(x: &Input, outputs: &mut [Output], sizes: [usize; 3], inverse: bool, scale: T) {
+    let ([before, n, _], imaginary_scale) = (sizes, if inverse { -scale } else { scale });
+    let plan: Arc<dyn RealToComplex<T>> = planned((n, false), || RealFftPlanner::new().plan_fft_forward(n));
+    let group = group_of(before, n);
+    for_each_member(outputs, &[before / group], group * nanoseconds(n) / 2, &|index, [rows, ..], _| {
+        let (mut samples, mut scratch) = (Vec::new(), plan.make_scratch_vec());
+        for (x, row) in x.member::<T>(index, group * n).chunks(n).zip(elements::<Complex<T>>(rows).chunks_mut(n)) {
+            let (half, mirror) = row.split_at_mut(n / 2 + 1);
+            x.clone_into(&mut samples);
+            plan.process_with_scratch(&mut samples, half, &mut scratch).expect("the lengths are the plan's");
+            if inverse || scale != T::one() {
+                half.iter_mut().for_each(|z| *z = Complex::new(z.re * scale, z.im * imaginary_scale));
+            }
+            mirror.iter_mut().rev().zip(&half[1..]).for_each(|(z, twin)| *z = twin.conj());
+        }
+    });
+}
+
 fn transform<T: FftNum + Pod>(
-    x: &Input,
+    x: Option<&Input>,
     outputs: &mut [Output],
     [before, n, after]: [usize; 3],
-    plan: &dyn Fft<T>,
+    inverse: bool,
     scale: T,
 ) {
+    let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
+    let plan: Arc<dyn Fft<T>> = planned((n, inverse), || FftPlanner::new().plan_fft(n, direction));
     let zero = Complex::new(T::zero(), T::zero());
     let scratch = || vec![zero; plan.get_inplace_scratch_len()];
     let run = |rows: &mut [Complex<T>], scratch: &mut [Complex<T>]| {
@@ -59,18 +94,16 @@ fn transform<T: FftNum + Pod>(
             rows.iter_mut().for_each(|z| *z = *z * scale);
         }
     };
-    let nanoseconds = n * (1 + n.ilog2() as usize) / 4;
     if after == 1 {
-        // Short rows go in groups, which share their scratch space.
-        let group = (1..=64.min(before)).rev().find(|group| before % group == 0 && group * n <= 1 << 14).unwrap_or(1);
-        return for_each_member(outputs, &[before / group], group * nanoseconds, &|index, [rows, ..], _| {
+        let group = group_of(before, n);
+        return for_each_member(outputs, &[before / group], group * nanoseconds(n), &|index, [rows, ..], _| {
             let rows = elements(rows);
-            rows.copy_from_slice(x.member(index, group * n));
+            x.inspect(|x| rows.copy_from_slice(x.member(index, group * n)));
             run(rows, &mut scratch());
         });
     }
-    for_each_member(outputs, &[before], after * nanoseconds, &|index, [y, ..], threads| {
-        let (x, width) = (x.member::<Complex<T>>(index, n * after), after.div_ceil(threads));
+    for_each_member(outputs, &[before], after * nanoseconds(n), &|index, [y, ..], threads| {
+        let (x, width) = (x.map(|x| x.member::<Complex<T>>(index, n * after)), after.div_ceil(threads));
         // Each thread gets its columns of every row.
         let mut shares: Vec<Vec<&mut [Complex<T>]>> = (0..after.div_ceil(width)).map(|_| Vec::new()).collect();
         for row in elements(y).chunks_exact_mut(after) {
@@ -82,11 +115,9 @@ fn transform<T: FftNum + Pod>(
             let (mut columns, mut scratch) = (vec![zero; BAND.min(width) * stride], scratch());
             for start in (0..rows[0].len()).step_by(BAND) {
                 let band = BAND.min(rows[0].len() - start);
-                for (i, row) in x.chunks_exact(after).enumerate() {
-                    row[share * width + start..][..band]
-                        .iter()
-                        .enumerate()
-                        .for_each(|(j, &z)| columns[j * stride + i] = z);
+                for (i, own) in rows.iter().enumerate() {
+                    let row = x.map_or(&**own, |x| &x[i * after + share * width..]);
+                    row[start..][..band].iter().enumerate().for_each(|(j, &z)| columns[j * stride + i] = z);
                 }
                 columns.chunks_exact_mut(stride).take(band).for_each(|column| run(&mut column[..n], &mut scratch));
                 for (i, row) in rows.iter_mut().enumerate() {

@@ -26,7 +26,7 @@ pub fn refusal_of_complex(graph: &Graph, node: &Node) -> Option<&'static str> {
         Op::Reduce(Reduce { fold, .. }) | Op::Cumulate(Cumulate { fold, .. }) => {
             matches!(fold, Fold::Max | Fold::Min).then_some(UNORDERED)
         }
-        Op::Binary(Binary::Max | Binary::Min) | Op::Sort(_) | Op::Locate(_) => Some(UNORDERED),
+        Op::Binary(Binary::Max | Binary::Min) | Op::Sort(_) | Op::Search(_) | Op::Locate(_) => Some(UNORDERED),
         Op::Binary(op) => formulas::binary(op).is_none().then_some(UNDEFINED),
         Op::Unary(op) => formulas::unary(op).is_none().then_some(UNDEFINED),
         Op::Convert(_) => Some("a complex value cannot become real without losing a part"),
@@ -113,7 +113,12 @@ fn split_graph<'g>(builder: &'g Builder, graph: &Graph, inputs: &[Split<'g>]) ->
             Op::Constant(Constant::Dense(ty, bytes)) => {
                 vec![Split::unpacked(builder.apply(Constant::Dense(ty.packed(), bytes.clone()), &[]), ty)]
             }
-            Op::Fft(fft) => vec![Split::unpacked(args[0].whole.apply(*fft), graph.ty(node.args[0]))],
+            Op::Fft(fft) => {
+                let Pair { re, im } = args[0].pair();
+                let is_real_row = im.uniform() == Some(0.0) && fft.axis + 1 == re.rank();
+                let x = if is_real_row { re.insert_axis(re.rank()) } else { args[0].whole };
+                vec![Split::unpacked(x.apply(*fft), graph.ty(node.args[0]))]
+            }
             Op::Solve(_) | Op::PseudoInverse(_) => {
                 let types = node.args.iter().map(|&var| graph.ty(var));
                 let composed = Builder::function(types, |_, args| node.op.composition(args).expect("it has one"));

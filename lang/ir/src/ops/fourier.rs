@@ -5,7 +5,8 @@ use crate::transform::{Batching, Differentiating, Transposing};
 use anvl_dtype::{DType, Type};
 use anvl_routine::Kernel;
 
-/// The discrete Fourier transform of a complex array along an axis. It is lowered with that array packed.
+/// The discrete Fourier transform of a complex array along an axis. It is lowered with that array packed, or, along
+/// the last axis of one that is known to be real, with a last axis of 1 for its only part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fft {
     pub axis: usize,
@@ -28,16 +29,22 @@ impl Fft {
     pub fn operands<'g>(self, x: Term<'g>) -> Vec<Term<'g>> {
         let shape = x.shape();
         let (length, [before, after]) = (shape[self.axis], [0..self.axis, self.axis + 1..x.rank() - 1]);
-        let x = x.reshape(&[shape[before].iter().product(), length, shape[after].iter().product(), 2]);
+        let x = x.reshape(&[shape[before].iter().product(), length, shape[after].iter().product(), x.dim(-1)]);
         vec![x, x.builder.scalar(DType::F64, self.scale(length))]
+    }
+
+    /// The kernel's result, from the type of its first operand.
+    pub fn spectrum_type(x: &Type) -> Type {
+        Type::new(x.dtype, &[&x.shape[..x.rank() - 1], &[2]].concat())
     }
 
     /// StableHLO's works on the last axis, and divides the inverse by the length.
     fn lower_portably(self, writer: &mut Writer, args: &[Ssa]) -> Vec<Ssa> {
         let (last, length) = (args[0].ty.rank() - 2, args[0].ty.shape[self.axis]);
         let parts = writer.compose(args, |_, x| {
+            let packed = x[0].pad(last + 1, 0, 2 - x[0].dim(-1));
             [0, 1]
-                .map(|part| x[0].slice(last + 1, part..part + 1).remove_axis(last + 1).move_axis(self.axis, last))
+                .map(|part| packed.slice(last + 1, part..part + 1).remove_axis(last + 1).move_axis(self.axis, last))
                 .into()
         });
         let (real, complex) = ([parts[0].ty.clone()], [parts[0].ty.with_dtype(parts[0].ty.dtype.complex())]);
@@ -53,7 +60,7 @@ impl Fft {
 
 impl Primitive for Fft {
     fn infer(&self, args: &[&Type]) -> Types {
-        one(args[0].clone())
+        one(if args[0].dtype.is_complex() { args[0].clone() } else { Fft::spectrum_type(args[0]) })
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
@@ -61,7 +68,7 @@ impl Primitive for Fft {
             return self.lower_portably(writer, args);
         }
         let operands = writer.compose(args, |_, x| self.operands(x[0]));
-        let spectrum = writer.kernel(self.kernel(), &operands, &[operands[0].ty.clone()]);
+        let spectrum = writer.kernel(self.kernel(), &operands, &[Fft::spectrum_type(&operands[0].ty)]);
         writer.compose(&spectrum, |_, y| vec![y[0].reshape(&results[0].shape)])
     }
 

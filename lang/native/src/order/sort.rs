@@ -1,7 +1,7 @@
 //! Stable results from an unstable sort of words.
 
 use super::key::{Order, Word, all_ones_if};
-use crate::batch::vectorised;
+use crate::batch::{side_by_side, vectorised};
 
 /// Shorter slices than this are sorted by one thread.
 pub const PARALLEL_LEN: usize = 1 << 14;
@@ -99,9 +99,23 @@ fn pack<W: Word>(x: &[W], key: impl Fn(W) -> u64, index_bits: u32, packed: &mut 
 
 /// For CPUs without AVX-512.
 pub fn portable<W: Word>(words: &mut [W], parallel: bool) {
-    if parallel && words.len() >= PARALLEL_LEN {
-        rayon::slice::ParallelSliceMut::par_sort_unstable(words);
-    } else {
-        words.sort_unstable();
+    on_threads(words, if parallel { rayon::current_num_threads() } else { 1 });
+}
+
+/// Splits at a sample's quantile until each thread has a part. The standard sort is twice as fast as rayon's.
+fn on_threads<W: Word>(words: &mut [W], threads: usize) {
+    const SAMPLE: usize = 1024;
+    if threads == 1 || words.len() < PARALLEL_LEN {
+        return words.sort_unstable();
     }
+    let (mut sample, share) = (words.iter().step_by(words.len() / SAMPLE).copied().collect::<Vec<W>>(), threads / 2);
+    let pivot = *sample.select_nth_unstable(SAMPLE * share / threads).1;
+    let mut below = 0;
+    for at in 0..words.len() {
+        let is_below = words[at] < pivot;
+        words.swap(at, below);
+        below += usize::from(is_below);
+    }
+    let (low, high) = words.split_at_mut(below);
+    side_by_side([(low, share), (high, threads - share)].into_iter(), |(part, threads)| on_threads(part, threads));
 }
