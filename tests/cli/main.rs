@@ -6,6 +6,7 @@ mod modes;
 mod sandbox;
 mod scripts;
 mod signals;
+mod spare;
 
 use sandbox::{PROGRAM, Sandbox};
 use serde_json::Value;

@@ -18,7 +18,9 @@ use std::ops::Range;
 
 const HUGE_PAGE_WORTHY: usize = 4 << 20;
 /// Larger blocks are mapped and unmapped by themselves.
-const REUSABLE: Range<usize> = 32 << 10..32 << 20;
+const REUSABLE: Range<usize> = 32 << 10..(128 << 20) + 4096;
+/// The most that glibc can be told to grow its heap for.
+const MOST_FROM_HEAP: usize = 32 << 20;
 
 unsafe extern "C" {
     fn __libc_memalign(alignment: usize, bytes: usize) -> *mut c_void;
@@ -31,7 +33,7 @@ unsafe extern "C" {
 pub(crate) unsafe fn keep_freed_pages() {
     // SAFETY: these only set the allocator's parameters, and nothing else is allocating.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, REUSABLE.end as c_int);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, MOST_FROM_HEAP as c_int);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
         // A thread's own arena would give its pages back whatever the threshold.
         libc::mallopt(libc::M_ARENA_MAX, 1);
@@ -44,6 +46,21 @@ pub(crate) unsafe fn keep_freed_pages() {
 pub fn release_free_memory() {
     // SAFETY: it touches only memory that is free.
     unsafe { libc::malloc_trim(0) };
+}
+
+/// `malloc`, which maps a large block anew unless its heap has the room already. So that is made first, out of pieces.
+pub(crate) fn malloc_reusing(bytes: usize) -> *mut c_void {
+    const PIECE: usize = MOST_FROM_HEAP / 2;
+    // SAFETY: any size may be asked for, and the pieces are freed unused.
+    unsafe {
+        if (MOST_FROM_HEAP - 4096..REUSABLE.end).contains(&bytes) {
+            let mut pieces = [std::ptr::null_mut(); REUSABLE.end / PIECE + 1];
+            pieces[..=bytes / PIECE].fill_with(|| libc::malloc(PIECE.min(bytes / (bytes / PIECE + 1) + 4096)));
+            // Or the compiler would see that they are not needed.
+            std::hint::black_box(pieces).into_iter().rev().for_each(|piece| libc::free(piece));
+        }
+        libc::malloc(bytes)
+    }
 }
 
 /// `memalign` wants room to spare, so it never reuses a freed block of the same size, and a loop's results would march
@@ -59,7 +76,7 @@ unsafe fn allocate(alignment: usize, bytes: usize) -> *mut c_void {
         }
         // With its header it fills whole units, so that the block after it is aligned too.
         let bytes = (bytes + size_of::<usize>()).next_multiple_of(alignment) - size_of::<usize>();
-        let start = libc::malloc(bytes);
+        let start = malloc_reusing(bytes);
         if start.addr().is_multiple_of(alignment) {
             return start;
         }

@@ -1,6 +1,6 @@
 //! Host memory that native kernels write and a CPU device then takes as a buffer, with no copy either way.
 
-use crate::allocator::advise_huge_pages;
+use crate::allocator::{advise_huge_pages, malloc_reusing};
 use crate::pjrt_api::RawBuffer;
 use crate::{Error, Result};
 use std::ffi::c_void;
@@ -47,8 +47,7 @@ unsafe impl Sync for Block {}
 impl Block {
     /// Its bytes are whatever was there, since clearing them would cost as much as most kernels do.
     pub fn with_leftovers(len: usize) -> Result<Block> {
-        // SAFETY: any size may be asked for.
-        let base = NonNull::new(unsafe { libc::malloc(len.saturating_add(ALIGNMENT)) })
+        let base = NonNull::new(malloc_reusing(len.saturating_add(ALIGNMENT)))
             .ok_or_else(|| Error::OutOfMemory(format!("the system has no memory left for {len} bytes")))?;
         let padding = base.addr().get().next_multiple_of(ALIGNMENT) - base.addr().get();
         // SAFETY: there is room for the padding. The empty assembly counts as having written the bytes, so that they

@@ -37,7 +37,9 @@ pub fn prepare_process() {
 
 /// XLA takes longer to start a small operation than to do it, so it compiles a loop whose turn touches few bytes as one
 /// kernel. Its own bound of 1 KiB leaves out the gradients of most such loops, and no compile option can move it.
-const OWN_XLA_FLAGS: &str = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384";
+/// The second lets LLVM interleave the turns of a loop over a long formula, whose steps would else wait for each other.
+const OWN_XLA_FLAGS: &str =
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384,-small-loop-cost=200";
 
 pub(crate) fn users_xla_flags() -> String {
     let all = std::env::var_os("XLA_FLAGS").unwrap_or_default();
@@ -68,6 +70,11 @@ fn kibibytes(file: &str, field: &str) -> Option<usize> {
 
 pub fn resident_bytes() -> Option<usize> {
     kibibytes("/proc/self/status", "VmRSS:")
+}
+
+/// What the machine could still give without swapping.
+pub fn available_bytes() -> Option<usize> {
+    kibibytes("/proc/meminfo", "MemAvailable:")
 }
 
 /// RAM, or the control group's limit if that is lower.

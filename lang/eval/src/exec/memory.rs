@@ -4,12 +4,9 @@ use super::Executor;
 use super::need::Need;
 use crate::fault::{Fault, Result, bail};
 use crate::{Diagnostic, Kind, size_text};
-use anvl_runtime::{Device, system};
+use anvl_runtime::Device;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-/// After a cell that freed this much, the allocator hands its spare pages back.
-const WORTH_RELEASING: usize = 4 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Limits {
@@ -69,6 +66,7 @@ impl Executor {
     pub fn collect(&mut self) -> usize {
         self.limits.collections += 1;
         self.history.release();
+        self.spare.is_unwanted = true;
         self.runtime.drop_idle_executables()
     }
 
@@ -162,11 +160,5 @@ impl Executor {
         }
         Fault::Error(error)
             .hint(format!("{cause}; deleting variables cannot make room, but `mem_limits(cap=…)` moves the cap"))
-    }
-
-    pub(super) fn release_spare_pages(&self) {
-        if self.runtime.ledger().take_freed() > WORTH_RELEASING {
-            system::release_free_memory();
-        }
     }
 }

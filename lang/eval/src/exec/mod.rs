@@ -9,6 +9,7 @@ mod nan;
 mod need;
 mod program;
 mod sites;
+mod spare;
 mod statement;
 
 pub(crate) use history::History;
@@ -48,6 +49,7 @@ pub(crate) struct Executor {
     /// `None` until it is first needed.
     default_device: Option<Device>,
     limits: Limits,
+    spare: spare::Spare,
     /// The sum of the claims on host memory.
     claimed: Arc<AtomicUsize>,
     /// It is here because a collection drops its arrays.
@@ -90,6 +92,7 @@ impl Executor {
             asked_device: options.device.clone(),
             default_device: None,
             limits: Limits::default(),
+            spare: spare::Spare::default(),
             claimed: Arc::default(),
             history: History::default(),
             random_counter: RandomState::new().hash_one(0),
@@ -120,7 +123,7 @@ impl Executor {
         self.interrupt.clear();
         self.monitor.state().cell_began = None;
         self.history.release_unreadable();
-        self.release_spare_pages();
+        self.review_spare_pages();
         std::mem::take(&mut self.compiles)
     }
 

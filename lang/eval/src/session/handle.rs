@@ -11,6 +11,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(100);
+/// After so long with no job, spare memory goes back to the system.
+const IDLE: Duration = Duration::from_secs(10);
 
 type Job = Box<dyn FnOnce(&mut Session) + Send>;
 
@@ -35,7 +37,13 @@ impl SessionHandle {
             let mut session = Session::new(options, interrupt, monitor, move |output| {
                 printer.send(Some(output)).ok();
             });
-            for job in queue {
+            let next_job = |session: &mut Session| {
+                queue.recv_timeout(IDLE).or_else(|_| {
+                    session.rest();
+                    queue.recv()
+                })
+            };
+            while let Ok(job) = next_job(&mut session) {
                 job(&mut session);
                 sender.send(None).ok();
             }

@@ -167,6 +167,10 @@ impl Session {
         Ok(Value::None)
     }
 
+    fn rest(&mut self) {
+        self.interp.executor_mut().release_spare_pages();
+    }
+
     fn run(&mut self, cell: Cell) -> CellReport {
         let (started, counts, source) = (Instant::now(), cell.counts, self.begin(cell));
         let outcome = self.guarded(&source, |session| {
