@@ -74,10 +74,3 @@ pub fn alike<'a, 'b>(
 pub fn elements<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
     if bytes.is_empty() { &mut [] } else { bytemuck::cast_slice_mut(bytes) }
 }
-
-/// Any array to itself. XLA cannot fuse across it.
-pub fn copy(inputs: &[Input], outputs: &mut [Output]) -> Outcome {
-    let (x, y) = alike(inputs, outputs)?;
-    y.bytes.copy_from_slice(x.bytes);
-    Ok(())
-}

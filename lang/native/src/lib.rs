@@ -49,10 +49,13 @@ pub fn run(kernel: Kernel, inputs: &[Input], outputs: &mut [Output]) -> Result<(
         Kernel::Qr => linalg::qr(inputs, outputs),
         Kernel::Svd => linalg::svd(inputs, outputs),
         Kernel::Eigh => linalg::eigh(inputs, outputs),
+        Kernel::MatMul { transposed: [false, transposed] } if inputs.last().is_some_and(|b| b.dtype.size() == 2) => {
+            linalg::matmul_in_panels(inputs, outputs, transposed)
+        }
         Kernel::MatMul { transposed } => linalg::matmul(inputs, outputs, transposed),
         Kernel::Conv => linalg::conv(inputs, outputs),
         Kernel::ConvWeights => linalg::conv_weights(inputs, outputs),
-        Kernel::Copy => buffers::copy(inputs, outputs),
+        Kernel::ConvInput => linalg::conv_input(inputs, outputs),
         Kernel::Compress => compress::compress(inputs, outputs),
         Kernel::Transpose => transpose::transpose(inputs, outputs),
         Kernel::Roll => roll::roll(inputs, outputs),
@@ -60,6 +63,7 @@ pub fn run(kernel: Kernel, inputs: &[Input], outputs: &mut [Output]) -> Result<(
         Kernel::Softmax { logarithm } => softmax::softmax(inputs, outputs, logarithm),
         Kernel::Sort => order::sort(inputs, outputs),
         Kernel::Argsort => order::argsort(inputs, outputs),
+        Kernel::Search { is_right } => order::search(inputs, outputs, is_right),
         Kernel::TopK => order::top_k(inputs, outputs),
         Kernel::Cumulate { fold, reverse } => cumulate::cumulate(inputs, outputs, fold, reverse),
         Kernel::Fft { inverse } => fft::fft(inputs, outputs, inverse),

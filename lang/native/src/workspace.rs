@@ -40,11 +40,12 @@ pub fn workspace_bytes(kernel: Kernel, operands: &[Type], results: &[Type]) -> u
             count(&[at_once(2), count(&last_axes(y)), size])
         }
         Kernel::Conv => operands.get(1).map_or(0, |weights| count(&[threads(), patches(weights, y), size])),
+        Kernel::ConvInput => operands.get(1).map_or(0, |weights| count(&[threads(), patches(weights, x), size])),
         Kernel::ConvWeights => {
             operands.get(1).map_or(0, |output| count(&[threads(), sum([patches(y, output), y.count()]), size]))
         }
         // A plan holds twiddle factors, and for an awkward length several padded copies.
-        Kernel::Fft { .. } => count(&[16, x.shape.get(1).copied().unwrap_or(0), 2 * size]),
+        Kernel::Fft { .. } => count(&[16, y.shape.get(1).copied().unwrap_or(0), 2 * y.dtype.size()]),
         Kernel::Eig | Kernel::Complex(_) => {
             count(&[8, x.bytes().max(y.bytes()) / count(&x.shape[..x.rank().saturating_sub(3)]).max(1)])
         }

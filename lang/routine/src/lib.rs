@@ -20,6 +20,10 @@ pub enum Routine {
     },
     /// Gives memory as it is, for an array whose entries are each written before they are read.
     Reserve,
+    /// Runs the module's host function of this number, on the operands after the token.
+    Island {
+        number: usize,
+    },
     Kernel(Kernel),
 }
 
@@ -28,7 +32,7 @@ impl Routine {
         match self {
             // Or XLA would take two reservations for one.
             Routine::Poll | Routine::Progress | Routine::Report { .. } | Routine::Reserve => true,
-            Routine::Kernel(_) => false,
+            Routine::Island { .. } | Routine::Kernel(_) => false,
         }
     }
 }
@@ -48,7 +52,7 @@ pub enum Kernel {
     },
     Conv,
     ConvWeights,
-    Copy,
+    ConvInput,
     Compress,
     Transpose,
     Roll,
@@ -59,6 +63,9 @@ pub enum Kernel {
     },
     Sort,
     Argsort,
+    Search {
+        is_right: bool,
+    },
     TopK,
     Cumulate {
         fold: Fold,

@@ -37,12 +37,14 @@ kernel_names! {
     b"eigh" => Eigh,
     b"conv" => Conv,
     b"conv_weights" => ConvWeights,
-    b"copy" => Copy,
+    b"conv_input" => ConvInput,
     b"compress" => Compress,
     b"transpose" => Transpose,
     b"roll" => Roll,
     b"sort" => Sort,
     b"argsort" => Argsort,
+    b"search_left" => Search { is_right: false },
+    b"search_right" => Search { is_right: true },
     b"top_k" => TopK,
     b"sin" => Each(Function::Sin),
     b"cos" => Each(Function::Cos),
@@ -109,7 +111,7 @@ kernel_names! {
 pub struct Spelling<'a> {
     /// Bytes, so that a call in a hot loop does not check them for UTF-8.
     pub routine: &'a [u8],
-    /// Zero unless the routine is a report.
+    /// Zero unless the routine is a report or an island.
     pub site: i64,
 }
 
@@ -127,6 +129,7 @@ impl Routine {
             Routine::Progress => Spelling { routine: b"progress", site: 0 },
             Routine::Reserve => Spelling { routine: b"reserve", site: 0 },
             Routine::Report { site } => Spelling { routine: b"report", site: site as i64 },
+            Routine::Island { number } => Spelling { routine: b"island", site: number as i64 },
             Routine::Kernel(kernel) => Spelling { routine: kernel.name(), site: 0 },
         }
     }
@@ -138,6 +141,7 @@ impl Routine {
             b"progress" => Some(Routine::Progress),
             b"reserve" => Some(Routine::Reserve),
             b"report" => Some(Routine::Report { site: spelling.site.try_into().ok()? }),
+            b"island" => Some(Routine::Island { number: spelling.site.try_into().ok()? }),
             name => Kernel::from_name(name).map(Routine::Kernel),
         }
     }
@@ -155,6 +159,7 @@ mod tests {
             Routine::Reserve,
             Routine::Report { site: 0 },
             Routine::Report { site: 70_000 },
+            Routine::Island { number: 3 },
         ];
         for routine in Kernel::ALL.iter().copied().map(Routine::Kernel).chain(others) {
             assert_eq!(Routine::from_spelling(routine.spelling()), Some(routine));

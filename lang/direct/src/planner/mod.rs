@@ -21,7 +21,7 @@ use crate::plan::{Action, Plan, Step};
 use crate::tiling::Tiling;
 use crate::view::{Slot, Source, View};
 use anvl_dtype::{AlignedBytes, DType, Shape, Type};
-use anvl_ir::ops::{Constant, Op, TriangularSolve};
+use anvl_ir::ops::{Constant, Fft, Op, TriangularSolve};
 use anvl_ir::{Builder, Graph, Term};
 use anvl_native::chain::Operator;
 use anvl_native::{Kernel, Triangle};
@@ -196,14 +196,13 @@ impl Planner {
             Op::Sort(_) | Op::Softmax(_) | Op::Pad(_) | Op::Roll(_) | Op::Solve(_) | Op::PseudoInverse(_) => {
                 return self.composed(op, args);
             }
+            Op::Search(search) => match search.kernel(&arg_types[0]) {
+                Some(kernel) => kernel,
+                None => return self.composed(op, args),
+            },
             Op::Special(function) => Kernel::Special(*function),
             Op::Native(native) => native.kernel,
-            Op::Fft(fft) => {
-                let operands = self.compose(args, |x| fft.operands(x[0]))?;
-                let nanoseconds = op.nanoseconds(types, types);
-                let spectrum = self.native(fft.kernel(), &operands, &[&self.ty(operands[0])], nanoseconds)[0];
-                return Some(smallvec![self.reshape(spectrum, &types[0].shape)]);
-            }
+            Op::Fft(fft) => return Some(smallvec![self.fft(*fft, args[0], types[0])?]),
             Op::Cholesky(_) => Kernel::Cholesky,
             Op::Lu(_) => Kernel::Lu,
             Op::Qr(_) => Kernel::Qr,
@@ -246,6 +245,20 @@ impl Planner {
     fn native(&mut self, kernel: Kernel, args: &[Id], types: &[&Type], nanoseconds: usize) -> Ids {
         let all_types = args.iter().map(|&id| self.ty(id)).chain(types.iter().map(|&ty| ty.clone())).collect();
         self.step(Action::Native(kernel, all_types), args, types, nanoseconds)
+    }
+
+    /// It works in place on a temporary, as for each later axis of `fftn`.
+    fn fft(&mut self, fft: Fft, x: Id, result: &Type) -> Option<Id> {
+        let operands = self.compose(&[x], |x| fft.operands(x[0]))?;
+        let ty = Fft::spectrum_type(&self.ty(operands[0]));
+        let nanoseconds = Op::from(fft).nanoseconds(&[result], &[result]);
+        let span = self.span(operands[0]);
+        let is_in_place = span.slot >= self.inputs && [span.bytes.len(), self.slots[span.slot]] == [ty.bytes(); 2];
+        let spectrum = self.native(fft.kernel(), &operands[usize::from(is_in_place)..], &[&ty], nanoseconds)[0];
+        if let Some(Node::Step(step)) = self.nodes.last_mut() {
+            step.starts_from = is_in_place.then_some(span.slot);
+        }
+        Some(self.reshape(spectrum, &result.shape))
     }
 
     fn concatenate(&mut self, parts: &[Id], axis: usize, ty: &Type) -> Id {

@@ -4,7 +4,7 @@ use super::{Id, Planner, is_modest, shape_of};
 use crate::view::{Axis, View};
 use anvl_dtype::{DType, Shape, Type};
 use anvl_ir::Term;
-use anvl_ir::ops::{Binary, Conv, ConvAxis, Fold, NativeConv, Pad};
+use anvl_ir::ops::{Binary, Conv, ConvAxis, Fold, MatMul, NativeConv, Pad};
 use anvl_native::Kernel;
 
 const SHORT_ROW: usize = 32;
@@ -28,6 +28,10 @@ impl Planner {
     pub(super) fn matmul(&mut self, mut transposed: [bool; 2], a: Id, b: Id, result: &Type) -> Option<Id> {
         if self.count(a) == 0 {
             return Some(self.constant(result.dtype, &result.shape, 0));
+        }
+        let product = MatMul { transposed };
+        if product.is_for_panels(&self.ty(a), &self.ty(b)) {
+            return Some(self.compose(&[a, b], |x| vec![product.in_panels(x[0], x[1])])?[0]);
         }
         let mut sides = [self.widened(a)?, self.widened(b)?];
         let (batch, matrix) = result.shape.split_at(result.rank() - 2);

@@ -10,7 +10,7 @@ use crate::stop::Result;
 use crate::trace::Operation;
 use anvl_dtype::{DType, Kind};
 use anvl_ir::Term;
-use anvl_ir::ops::{Fold, Softmax, Sort};
+use anvl_ir::ops::{Fold, Search, Softmax, Sort};
 
 builtins! {
     "cumsum(x, axis=none, dtype=none)" "The running sum along `axis`, or of the flattened array." "cumsum([1, 2, 3])" => "i32[3] [1, 3, 6]",
@@ -90,13 +90,6 @@ fn searchsorted<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>>
 
 /// A binary search of the vector `sorted` for each of `values`. The positions are i64.
 pub(super) fn insertion_points<'g>(sorted: Term<'g>, values: Term<'g>, is_right: bool) -> Term<'g> {
-    let precedes = |a: Term<'g>, b: Term<'g>| a.lt(b) | (b.is_nan() & !a.is_nan());
-    let (length, mut found) = (sorted.count(), values.builder.full(&values.ty().with_dtype(DType::I64), 0));
-    for bit in (0..usize::BITS - length.leading_zeros()).rev() {
-        let next = found + (1usize << bit);
-        let entry = sorted.take(0, next.minimum(length) - 1);
-        found = found
-            .replace(next.le(length) & if is_right { !precedes(values, entry) } else { precedes(entry, values) }, next);
-    }
-    found
+    let rows = [sorted, values].map(|x| x.reshape(&[1, x.count()]));
+    sorted.builder.apply(Search { is_right }, &rows).reshape(&values.shape())
 }

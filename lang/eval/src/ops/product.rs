@@ -20,7 +20,7 @@ pub(crate) fn widened(x: Term) -> Term {
 
 /// Of two stacks with the same leading axes. Narrow dtypes accumulate in wider ones.
 pub(crate) fn product<'g>(a: Term<'g>, b: Term<'g>) -> Term<'g> {
-    let wide = |x: Term<'g>| if x.dtype() == DType::Bool { x.convert(DType::I32) } else { x.widened() };
+    let wide = |x: Term<'g>| if x.dtype() == DType::Bool { x.convert(DType::I32) } else { x };
     wide(a).matmul(wide(b)).convert(a.dtype())
 }
 

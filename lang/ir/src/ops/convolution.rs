@@ -37,49 +37,66 @@ impl Conv {
 
 /// A convolution in the form that the native kernels take: with three axes of space, and its geometry as an operand.
 pub struct NativeConv<'a> {
-    conv: &'a Conv,
     result: &'a Type,
-    /// A large kernel at few positions is the gradient of a small one, with batches and channels changing places.
-    is_gradient: bool,
+    /// A large kernel at few positions is the gradient of a small one, with batches and channels changing places. One
+    /// that spreads out its input is the gradient of a strided one's input, and need not multiply the zeros between.
+    kernel: Kernel,
+    /// For each axis: the stride, the padding before, and the kernel's dilation.
+    geometry: Vec<[usize; 3]>,
 }
 
 impl<'a> NativeConv<'a> {
     pub(crate) const ENOUGH_POSITIONS: usize = 48;
 
-    /// `None` if it spreads out or cuts its input, or has no kernel to speak of.
-    pub fn of(conv: &'a Conv, kernel: &Type, result: &'a Type) -> Option<NativeConv<'a>> {
-        let is_plain = conv.0.iter().all(|axis| axis.input_dilation == 1 && axis.padding[0] >= 0);
-        let [positions, taps] = [result, kernel].map(|ty| ty.shape[2..].iter().product::<usize>());
-        let is_gradient = positions < Self::ENOUGH_POSITIONS && taps >= Self::ENOUGH_POSITIONS;
-        (is_plain && kernel.count() > 0).then_some(NativeConv { conv, result, is_gradient })
+    /// `None` if it cuts its input, both spreads it out and strides, or has no kernel to speak of.
+    pub fn of(conv: &Conv, weights: &Type, result: &'a Type) -> Option<NativeConv<'a>> {
+        let [positions, taps] = [result, weights].map(|ty| ty.shape[2..].iter().product::<usize>());
+        let kernel = match () {
+            _ if conv.0.iter().any(|axis| axis.input_dilation > 1) => Kernel::ConvInput,
+            _ if positions < Self::ENOUGH_POSITIONS && taps >= Self::ENOUGH_POSITIONS => Kernel::ConvWeights,
+            _ => Kernel::Conv,
+        };
+        let of_axis = |(axis, &taps): (&ConvAxis, &usize)| match kernel {
+            Kernel::ConvInput => {
+                let before = usize::try_from(dilated(taps, axis.kernel_dilation) - 1 - axis.padding[0]).ok()?;
+                (axis.stride == 1).then_some([axis.input_dilation, before, axis.kernel_dilation])
+            }
+            Kernel::ConvWeights => Some([axis.kernel_dilation, axis.padding[0].try_into().ok()?, axis.stride]),
+            _ => Some([axis.stride, axis.padding[0].try_into().ok()?, axis.kernel_dilation]),
+        };
+        let geometry = conv.0.iter().zip(&weights.shape[2..]).map(of_axis).collect::<Option<_>>()?;
+        (weights.count() > 0).then_some(NativeConv { result, kernel, geometry })
     }
 
     pub fn kernel(&self) -> Kernel {
-        if self.is_gradient { Kernel::ConvWeights } else { Kernel::Conv }
+        self.kernel
     }
 
     fn exchanged<'g>(&self, x: Term<'g>) -> Term<'g> {
-        if self.is_gradient { x.swap_axes(0, 1) } else { x }
+        if self.kernel == Kernel::ConvWeights { x.swap_axes(0, 1) } else { x }
     }
 
     fn in_three_axes(&self, shape: &[usize]) -> Shape {
-        let leading = if self.is_gradient { [shape[1], shape[0]] } else { [shape[0], shape[1]] };
-        [&leading, &[1; 3][self.conv.0.len()..], &shape[2..]].concat().into()
+        [&shape[..2], &[1; 3][self.geometry.len()..], &shape[2..]].concat().into()
     }
 
     pub fn operands<'g>(&self, args: &[Term<'g>]) -> Vec<Term<'g>> {
-        let geometry = self.conv.0.iter().map(|axis| match self.is_gradient {
-            true => [axis.kernel_dilation, axis.padding[0] as usize, axis.stride],
-            false => [axis.stride, axis.padding[0] as usize, axis.kernel_dilation],
-        });
-        let geometry = std::iter::repeat_n([1, 0, 1], 3 - self.conv.0.len()).chain(geometry).flatten();
+        let geometry = std::iter::repeat_n([1, 0, 1], 3 - self.geometry.len()).chain(self.geometry.clone()).flatten();
         let geometry = HostArray::from_scalars(Type::new(DType::I64, &[3, 3]), geometry.map(Scalar::from));
-        let arranged = args.iter().map(|&x| self.exchanged(x).reshape(&self.in_three_axes(&x.shape())));
-        arranged.chain([args[0].builder.constant(&geometry)]).collect()
+        let weights = match self.kernel {
+            Kernel::ConvInput => args[1].reverse(&(2..args[1].rank()).collect::<Shape>()).swap_axes(0, 1),
+            _ => self.exchanged(args[1]),
+        };
+        let arranged = [self.exchanged(args[0]), weights].map(|x| x.reshape(&self.in_three_axes(&x.shape())));
+        arranged.into_iter().chain([args[0].builder.constant(&geometry)]).collect()
     }
 
     pub fn output_type(&self) -> Type {
-        Type::new(self.result.dtype, &self.in_three_axes(&self.result.shape))
+        let mut shape = self.in_three_axes(&self.result.shape);
+        if self.kernel == Kernel::ConvWeights {
+            shape.swap(0, 1);
+        }
+        Type::new(self.result.dtype, &shape)
     }
 
     /// From the kernel's output.

@@ -1,10 +1,12 @@
-use super::{Primitive, Tangents, Types, matrix_size, one, stacked, total};
+use super::{Native, Primitive, Tangents, Types, matrix_size, one, stacked, total};
 use crate::Term;
 use crate::lower::{Ssa, Writer, cpu, list};
 use crate::transform::{Batching, Differentiating, Transposing};
 use anvl_dtype::Type;
+use anvl_routine::Kernel;
 
-/// The product of two stacks of matrices with the same leading axes, either stored transposed.
+/// The product of two stacks of matrices with the same leading axes, either stored transposed. 16-bit floats are
+/// added up in f32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MatMul {
     pub transposed: [bool; 2],
@@ -21,6 +23,25 @@ impl MatMul {
         assert!(inner == other_inner && stacked(a, &[]) == stacked(b, &[]), "{a} @ {b}");
         [rows, inner, columns]
     }
+
+    /// Whether a large matrix of 16-bit floats meets so few vectors that widening it would take most of the time.
+    pub fn is_for_panels(&self, a: &Type, b: &Type) -> bool {
+        let [rows, inner, columns] = self.sizes(a, b);
+        let (few, many) = (rows.min(columns), rows.max(columns));
+        a.dtype.is_float() && a.dtype.size() == 2 && few <= 16 && many >= 64 && many * inner >= 1 << 14
+    }
+
+    /// By the CPU kernel for such a product, which takes the vectors first.
+    pub fn in_panels<'g>(&self, a: Term<'g>, b: Term<'g>) -> Term<'g> {
+        let ([rows, inner, columns], [a_transposed, b_transposed]) = (self.sizes(&a.ty(), &b.ty()), self.transposed);
+        if rows > columns {
+            return MatMul { transposed: [!b_transposed, !a_transposed] }.in_panels(b, a).t();
+        }
+        let vectors = a.t_if(a_transposed).widened();
+        let result = stacked(&vectors.ty(), &[rows, columns]);
+        let (kernel, nanoseconds) = (Kernel::MatMul { transposed: [false, b_transposed] }, result.count() * inner / 8);
+        a.builder.apply(Native { kernel, results: vec![result], nanoseconds }, &[vectors, b]).convert(a.dtype())
+    }
 }
 
 impl Primitive for MatMul {
@@ -32,6 +53,10 @@ impl Primitive for MatMul {
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
         if let Some(product) = cpu::matmul(writer, self, args, results) {
             return product;
+        }
+        let dtype = results[0].dtype;
+        if dtype.is_float() && dtype.size() == 2 {
+            return writer.compose(args, |g, x| vec![g.apply(*self, &[x[0].widened(), x[1].widened()]).convert(dtype)]);
         }
         let batch = results[0].rank() - 2;
         let attributes = format!(

@@ -3,7 +3,7 @@ use crate::lower::{Ssa, Writer};
 use anvl_dtype::Type;
 use anvl_routine::Kernel;
 
-/// A call of a CPU kernel, which a complex factorisation becomes once no transformation is left to do.
+/// A call of a CPU kernel, which a complex factorisation or a 16-bit product becomes once no transformation is left to do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Native {
     pub kernel: Kernel,

@@ -31,6 +31,10 @@ impl Axis {
         (position * self.stride + tap * self.dilation).checked_sub(self.before).filter(|&source| source < self.input)
     }
 
+    fn is_padded(self) -> bool {
+        self.before > 0 || self.source(self.output - 1, self.kernel - 1).is_none()
+    }
+
     /// The output positions at which a tap reads the input and not its padding.
     fn reach(self, tap: usize) -> Range<usize> {
         let reaching = |source: usize| (source + self.before).saturating_sub(tap * self.dilation).div_ceil(self.stride);
@@ -38,11 +42,18 @@ impl Axis {
     }
 }
 
-/// One row for each channel and tap, with what it reads at each of the flat output `positions`.
-fn gather_patches<T: Real>(image: &[T], [depth, height, width]: [Axis; 3], positions: Range<usize>, patches: &mut [T]) {
+/// Patches have one row for each channel and tap, with what it reads at each of the flat output `positions`. This calls
+/// `visit` with each stretch of them that is not padding, and the place in the image of its first element.
+#[inline(always)]
+fn for_each_run<T>(
+    axes: [Axis; 3],
+    positions: Range<usize>,
+    patches: &mut [T],
+    mut visit: impl FnMut(&mut [T], usize),
+) {
+    let [depth, height, width] = axes;
     let first_line = positions.start / width.output;
     let origin = (first_line / height.output, first_line % height.output, positions.start % width.output);
-    patches.fill(T::ZERO);
     for (index, mut row) in patches.chunks_exact_mut(positions.len()).enumerate() {
         let (plane, line_tap, tap) =
             (index / width.kernel / height.kernel, index / width.kernel % height.kernel, index % width.kernel);
@@ -55,16 +66,25 @@ fn gather_patches<T: Real>(image: &[T], [depth, height, width]: [Axis; 3], posit
                 && let (Some(z), Some(y), Some(x)) =
                     (depth.source(layer, plane_tap), height.source(line, line_tap), width.source(first, tap))
             {
-                let from = &image[((channel * depth.input + z) * height.input + y) * width.input + x..];
-                let to = &mut part[first - start..end - start];
-                match width.stride {
-                    1 => to.copy_from_slice(&from[..to.len()]),
-                    stride => to.iter_mut().zip(from.iter().step_by(stride)).for_each(|(to, from)| *to = *from),
-                }
+                let place = ((channel * depth.input + z) * height.input + y) * width.input + x;
+                visit(&mut part[first - start..end - start], place);
             }
             (layer, line, start) = if line + 1 == height.output { (layer + 1, 0, 0) } else { (layer, line + 1, 0) };
         }
     }
+}
+
+fn gather_patches<T: Real>(image: &[T], axes: [Axis; 3], positions: Range<usize>, patches: &mut [T]) {
+    if axes.iter().any(|axis| axis.is_padded()) {
+        patches.fill(T::ZERO);
+    }
+    for_each_run(axes, positions, patches, |to, place| {
+        match (axes[2].stride, image.get(place..place + 2 * to.len())) {
+            (1, _) => to.copy_from_slice(&image[place..][..to.len()]),
+            (2, Some(from)) => to.iter_mut().zip(from.as_chunks::<2>().0).for_each(|(to, from)| *to = from[0]),
+            (stride, _) => to.iter_mut().zip(image[place..].iter().step_by(stride)).for_each(|(to, from)| *to = *from),
+        }
+    });
 }
 
 /// How an input, a kernel and an output relate, once they are checked against each other.
@@ -166,6 +186,28 @@ pub fn weights<T: Real>(inputs: &[Input], outputs: &mut [Output]) -> Outcome {
         });
         for (index, weight) in elements::<T>(kernel).iter_mut().enumerate() {
             *weight = sums.iter().fold(T::ZERO, |total, sum| total + sum[index]);
+        }
+    });
+    Ok(())
+}
+
+/// The cotangent of [`run`]'s output, its kernel and the same third operand, to the cotangent of its `x`.
+pub fn input<T: Real>(inputs: &[Input], outputs: &mut [Output]) -> Outcome {
+    let ([y, kernel, geometry], [x]) = (inputs, &*outputs) else { return Err(wrong_count()) };
+    let Layout { axes, images, filters, taps, positions, block, nanoseconds_an_image, .. } =
+        Layout::of(&x.as_input(), kernel, y, geometry)?;
+    let weights = by_rows(kernel.member::<T>(0, filters * taps), filters, taps);
+    for_each_member(outputs, &[images], nanoseconds_an_image, &|index, [image, ..], _| {
+        let (image, y) = (elements::<T>(image), by_rows(y.member::<T>(index, filters * positions), filters, positions));
+        image.fill(T::ZERO);
+        let mut patches = vec![T::ZERO; taps * block.min(positions)];
+        for start in (0..positions).step_by(block) {
+            let length = block.min(positions - start);
+            let (patches, y) = (&mut patches[..taps * length], y.subcols(start, length).transpose());
+            matmul(by_columns_mut(patches, length, taps), Accum::Replace, y, weights, T::ONE, Par::Seq);
+            for_each_run(axes, start..start + length, patches, |from, place| {
+                image[place..].chunks_mut(axes[2].stride).zip(from).for_each(|(to, from)| to[0] += *from)
+            });
         }
     });
     Ok(())

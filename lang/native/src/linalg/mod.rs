@@ -7,12 +7,14 @@ mod eigh;
 mod lu;
 mod matmul;
 mod matrix;
+mod panels;
 mod qr;
 mod svd;
 mod triangular;
 mod verify;
 
 pub use complex::{complex, eig};
+pub use panels::run as matmul_in_panels;
 
 use crate::buffers::{Outcome, unsupported, wrong_count};
 use crate::{Input, Output, Triangle};
@@ -41,4 +43,5 @@ kernels! {
     matmul(transposed: [bool; 2]) = matmul::run;
     conv() = conv::run;
     conv_weights() = conv::weights;
+    conv_input() = conv::input;
 }

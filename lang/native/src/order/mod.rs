@@ -5,12 +5,13 @@
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod key;
+mod search;
 mod sort;
 mod top_k;
 
 pub use key::{Order, Word};
 
-use crate::batch::for_each_member;
+use crate::batch::{for_each_member, side_by_side};
 use crate::buffers::{Outcome, elements, split_shape, unsupported, wrong_count};
 use crate::{Input, Output};
 use anvl_dtype::DType;
@@ -41,6 +42,31 @@ pub fn argsort(inputs: &[Input], outputs: &mut [Output]) -> Outcome {
 /// `x[.., n]` to the `i32` indices `[.., k]` of its largest elements, descending, with ties to the lower index.
 pub fn top_k(inputs: &[Input], outputs: &mut [Output]) -> Outcome {
     by_width!(top_k_rows, inputs, outputs)
+}
+
+/// `sorted[rows, n]` and `values[rows, m]`, to the `i64` position of each value in its row.
+pub fn search(inputs: &[Input], outputs: &mut [Output], is_right: bool) -> Outcome {
+    let ([sorted, values], [positions]) = (inputs, &*outputs) else { return Err(wrong_count()) };
+    let ((batch, [n]), (_, [m])) = (split_shape(sorted.shape)?, split_shape(values.shape)?);
+    sorted.require(sorted.dtype, batch, &[n])?;
+    values.require(sorted.dtype, batch, &[m])?;
+    positions.require(DType::I64, batch, &[m])?;
+    let search_rows = match sorted.dtype {
+        DType::F32 | DType::I32 | DType::U32 => search_rows::<u32>,
+        DType::F64 | DType::I64 | DType::U64 => search_rows::<u64>,
+        dtype => return Err(unsupported(dtype)),
+    };
+    search_rows([sorted, values], outputs, batch, [n, m], is_right);
+    Ok(())
+}
+
+fn search_rows<W: Word>(x: [&Input; 2], outputs: &mut [Output], batch: &[usize], [n, m]: [usize; 2], is_right: bool) {
+    for_each_member(outputs, batch, m.saturating_mul(16), &|index, [positions, ..], threads| {
+        let (sorted, share) = (x[0].member::<W>(index, n), m.div_ceil(threads));
+        side_by_side(x[1].member(index, m).chunks(share).zip(elements(positions).chunks_mut(share)), |(values, to)| {
+            search::search(sorted, values, Order::of(x[0].dtype), is_right, to)
+        });
+    });
 }
 
 fn sort_rows<W: Word>(x: &Input, outputs: &mut [Output]) -> Outcome {
