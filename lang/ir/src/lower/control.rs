@@ -3,8 +3,8 @@
 use super::cost::{self, Pacing};
 use super::rounding::Outputs;
 use super::{Ssa, Target, Writer};
-use crate::ops::{Cond, Loop, LoopParts, Op};
-use crate::{Effects, Graph, Node};
+use crate::ops::{Cond, Loop, LoopParts};
+use crate::{Effects, Graph};
 use anvl_dtype::{DType, Type};
 use anvl_routine::Routine;
 
@@ -24,16 +24,12 @@ fn is_trifling(branch: &Graph) -> bool {
 /// XLA keeps a loop's carry in memory, which is much of a tiny turn's time. Several turns together stay in registers.
 const UNROLLED_TURNS: usize = 8;
 
+/// Whether a turn is so little work that this matters, whatever that work is.
 fn is_tiny(repetition: &Loop) -> bool {
-    let body = &repetition.body;
-    let is_scalar = |node: &Node| {
-        matches!(node.op, Op::Constant(_) | Op::Binary(_) | Op::Convert(_) | Op::Compare(_) | Op::Select(_))
-            && node.results().all(|var| body.ty(var).rank() == 0)
-    };
-    !repetition.exits
-        && body.nodes.len() <= 16
-        && body.outputs.len() == repetition.carried
-        && body.nodes.iter().all(is_scalar)
+    let (body, cost) = (&repetition.body, cost::of_graph(&repetition.body));
+    let carried: usize = body.output_types().map(Type::count).sum();
+    let is_plain = !(repetition.exits || cost.has_control_flow || body.effects.any());
+    is_plain && body.outputs.len() == repetition.carried && cost.stretch <= 24 && carried <= 8
 }
 
 impl Writer {
@@ -70,7 +66,8 @@ impl Writer {
         let turn = |writer: &mut Writer, state: Vec<Ssa>| writer.turn(repetition, &given, state);
         let pacing = if self.target == Target::Host { cost::pacing(repetition).0 } else { Pacing::Unpolled };
         // The outermost loop with a bound tells the host how far it is, each time that it polls.
-        let was_in_counted_loop = self.is_in_counted_loop;
+        let (was_in_loop, was_in_counted_loop) =
+            (std::mem::replace(&mut self.is_in_loop, true), self.is_in_counted_loop);
         let is_counted = !repetition.endless && !repetition.resumes;
         let has_bar =
             !was_in_counted_loop && is_counted && repetition.site.is_some() && !matches!(pacing, Pacing::Unpolled);
@@ -100,7 +97,7 @@ impl Writer {
                 writer.repeat(repetition, &pause[0], state, turn)
             }
         });
-        self.is_in_counted_loop = was_in_counted_loop;
+        (self.is_in_loop, self.is_in_counted_loop) = (was_in_loop, was_in_counted_loop);
         if has_bar {
             self.poll(Routine::Progress, &[results[0].clone(), results[0].clone()]);
         }

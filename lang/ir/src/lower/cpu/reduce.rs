@@ -5,8 +5,8 @@ use crate::Term;
 use crate::lower::{Ssa, Writer};
 use crate::ops::{Fold, Reduce};
 use anvl_dtype::Shape;
-use anvl_routine::Kernel;
 use std::ops::RangeInclusive;
+use std::slice::from_ref;
 
 /// How many neighbours one stage adds up along the last axis, which it does in vector lanes.
 const ALONG_ROWS: RangeInclusive<usize> = 64..=4096;
@@ -14,7 +14,6 @@ const ALONG_ROWS: RangeInclusive<usize> = 64..=4096;
 const ACROSS_ROWS: RangeInclusive<usize> = 4..=16;
 /// Rows shorter than this are too short for vectors, so distant rows are added instead of neighbours.
 const SHORT_ROW: usize = 32;
-const WORTH_THREADS: usize = 1 << 13;
 
 pub(crate) fn reduce(writer: &mut Writer, whole: &Reduce, x: &Ssa) -> Option<Vec<Ssa>> {
     let count: usize = whole.axes.iter().map(|&axis| x.ty.shape[axis]).product();
@@ -55,15 +54,8 @@ fn middle_axis(writer: &mut Writer, fold: Fold, mut x: Ssa, [outer, mut length, 
         if groups == 1 {
             return x;
         }
-        // A barrier keeps XLA from merging the stages again. Only a call also keeps it from fusing them onto one thread.
-        let (args, types) = ([x.clone()], [x.ty]);
-        let is_large = outer * length * inner >= WORTH_THREADS;
-        x = if is_large {
-            writer.kernel(Kernel::Copy, &args, &types)
-        } else {
-            writer.op("optimization_barrier", &args, "", &types)
-        }
-        .remove(0);
+        // Or XLA would fuse the stages, and run them on one thread.
+        x = writer.op("optimization_barrier", from_ref(&x), "", from_ref(&x.ty)).remove(0);
         length = groups;
     }
 }
