@@ -3,6 +3,7 @@
 mod direct;
 mod disk_cache;
 mod equivalence;
+mod islands;
 mod layers;
 mod ledger;
 mod modules;

@@ -12,7 +12,14 @@ fn runtime() -> Runtime {
 /// `body` defines `%result`, of the MLIR type `result`.
 fn module(body: &str, result: &str, outputs: Vec<Output>) -> Module {
     let text = format!("module {{ func.func public @main() -> {result} {{\n{body}\nreturn %result : {result} }} }}");
-    Module { text: text.into(), settings: Vec::new(), outputs, takes_token: false, needs_supervision: false }
+    Module {
+        text: text.into(),
+        settings: Vec::new(),
+        outputs,
+        takes_token: false,
+        islands: Vec::new(),
+        needs_supervision: false,
+    }
 }
 
 fn two_floats(outputs: Vec<Output>) -> Module {
@@ -84,10 +91,10 @@ fn a_malformed_host_call_is_an_error() {
     let mut runtime = runtime();
     for (attributes, dtype, reason) in [
         (r#"{routine = "no_such_kernel", site = 0 : i64}"#, "f32", "names no routine"),
-        (r#"{routine = 1 : i64, site = "copy"}"#, "f32", "names no routine"),
-        (r#"{routine = "copy", site = 0 : i8}"#, "f32", "names no routine"),
-        (r#"{routine = "copy"}"#, "f32", "names no routine"),
-        (r#"{routine = "copy", site = 0 : i64}"#, "f8E5M2", "unknown dtype"),
+        (r#"{routine = 1 : i64, site = "softmax"}"#, "f32", "names no routine"),
+        (r#"{routine = "softmax", site = 0 : i8}"#, "f32", "names no routine"),
+        (r#"{routine = "softmax"}"#, "f32", "names no routine"),
+        (r#"{routine = "softmax", site = 0 : i64}"#, "f8E5M2", "unknown dtype"),
     ] {
         let body = format!(
             "%x = stablehlo.constant dense<1.0> : tensor<2x{dtype}>\n\

@@ -3,6 +3,7 @@
 //! against the portable form.
 
 use crate::session::options;
+use anvl_direct::IslandPlan;
 use anvl_dtype::{DType, HostArray, Scalar, Type};
 use anvl_ir::ops::*;
 use anvl_ir::transform::{Batched, Batcher, Dual, jvp, prune, reverse};
@@ -11,6 +12,7 @@ use anvl_routine::{Kernel, Routine};
 use anvl_runtime::{Argument, Interrupt, Module, Outcome, Output, Run, Runtime};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use std::sync::Arc;
 
 const BATCH: usize = 2;
 const STEP: f64 = 1e-6;
@@ -176,6 +178,9 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
             .chain([g.apply(Svd::Values, x), g.apply(PseudoInverse, x)])
             .collect()
     }),
+    (&[&[2, 5], &[2, 20]], |g, x| {
+        [false, true].map(|is_right| g.apply(Search { is_right }, x).convert(x[1].dtype()) + x[1]).into()
+    }),
     (&[&[2], &[2], &[2]], every_special),
     (&[&[3, 4], &[3, 4]], |g, x| {
         let z = x[0].with_imag(x[1]);
@@ -250,6 +255,7 @@ impl Harness {
             settings: lowered.settings,
             outputs,
             takes_token: lowered.takes_token,
+            islands: lowered.islands.iter().map(|island| Arc::new(IslandPlan::of(island)) as _).collect(),
             needs_supervision: false,
         };
         let (executable, _) =
@@ -415,8 +421,8 @@ fn every_primitive_keeps_its_rules() {
         harness.check_batching(&name, &graph, &inputs);
     }
 
-    // A `Native` is made while lowering, and the check of the kernels below covers it.
-    for name in Op::NAMES.iter().filter(|&&name| !EFFECTS.contains(&name) && name != "Native") {
+    // Lowering makes the last two. The check of the kernels below covers one, and `islands.rs` the other.
+    for name in Op::NAMES.iter().filter(|&&name| !EFFECTS.contains(&name) && !["Native", "Island"].contains(&name)) {
         assert!(used.iter().any(|op| op.name() == *name), "no case uses {name}");
     }
     let unary = Unary::ALL.iter().filter(|&&op| op != Unary::StopGradient).map(|&op| Op::from(op));

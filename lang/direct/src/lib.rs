@@ -11,6 +11,7 @@
 //! Every operation rounds by itself, and how work is cut up depends on sizes alone. So the bits of a result do not
 //! depend on which operations share a pass, or on which thread takes a tile.
 
+mod island;
 mod kernels;
 mod load;
 mod moves;
@@ -23,5 +24,6 @@ mod tiling;
 mod view;
 
 pub use anvl_native::count_true;
+pub use island::IslandPlan;
 pub use plan::{Cost, Plan};
 pub use run::{Failure, State};

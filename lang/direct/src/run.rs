@@ -9,6 +9,7 @@ use anvl_native::{Input, Output};
 use anvl_routine::random;
 use anvl_runtime::{Argument, Block, Error, Interrupt, Result, flushing_subnormals};
 use smallvec::SmallVec;
+use std::ops::DerefMut;
 
 /// A check that did not hold: its site, and the value that it reports.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +35,8 @@ enum Memory<'a> {
     /// A buffer that nothing else holds.
     Donated(&'a mut Argument),
     Owned(Block),
+    /// The caller's memory for an output.
+    Lent(&'a mut [u8]),
 }
 
 struct Slots<'a>(SmallVec<[Memory<'a>; 16]>);
@@ -44,6 +47,7 @@ impl Slots<'_> {
         match &self.0[slot] {
             Memory::Shared(bytes) => bytes,
             Memory::Owned(block) => block,
+            Memory::Lent(bytes) => bytes,
             Memory::Donated(argument) => bytes_of(argument).expect("it was read when the run began"),
             Memory::Empty => unreachable!("a slot is written before it is read"),
         }
@@ -81,6 +85,21 @@ impl Plan {
         }
         flushing_subnormals(|| Runner { state, interrupt: Some(interrupt) }.run(self, slots))
     }
+
+    /// For a graph with no effects.
+    pub(crate) fn run_into<'a>(&self, inputs: impl Iterator<Item = &'a [u8]>, outputs: &mut [&mut [u8]]) -> Result<()> {
+        let mut slots = Slots(inputs.map(|bytes| Memory::Shared(bytes)).collect());
+        slots.0.resize_with(self.slots.len(), Memory::default);
+        for (&(slot, _), bytes) in self.outputs.iter().zip(&mut *outputs) {
+            slots.0[slot] = Memory::Lent(bytes);
+        }
+        let blocks = flushing_subnormals(|| Runner { state: &mut State::default(), interrupt: None }.run(self, slots))?;
+        // A step that could not write in what was lent has made memory of its own.
+        for (block, bytes) in blocks.iter().zip(outputs).filter(|(block, _)| !block.is_empty()) {
+            bytes.copy_from_slice(block);
+        }
+        Ok(())
+    }
 }
 
 type Blocks = SmallVec<[Block; 2]>;
@@ -96,6 +115,14 @@ impl Runner<'_> {
                 Action::Cond(plans, _) => {
                     let inputs = step.reads[1..].iter().map(|span| Memory::Shared(slots.span(span)));
                     self.run(&plans[usize::from(slots.span(&step.reads[0])[0] == 0)], Slots(inputs.collect()))?
+                }
+                _ if let ([slot], None) = (&step.writes[..], step.starts_from)
+                    && let Memory::Lent(bytes) = &mut slots.0[*slot] =>
+                {
+                    let mut lent = [std::mem::take(bytes)];
+                    self.step(step, &slots, &mut lent)?;
+                    slots.0[*slot] = Memory::Lent(std::mem::take(&mut lent[0]));
+                    Blocks::new()
                 }
                 _ => {
                     let mut results = self.memory_for(plan, step, &mut slots)?;
@@ -151,7 +178,7 @@ impl Runner<'_> {
         self.poll().map(|()| block)
     }
 
-    fn step(&mut self, step: &Step, slots: &Slots, results: &mut [Block]) -> Result<()> {
+    fn step(&mut self, step: &Step, slots: &Slots, results: &mut [impl DerefMut<Target = [u8]>]) -> Result<()> {
         let pace = Pace { nanoseconds: step.nanoseconds, interrupt: self.interrupt };
         let read = |index: usize| slots.span(&step.reads[index]);
         let is_healthy = self.state.failure.is_none();

@@ -19,13 +19,13 @@ impl Pace<'_> {
     }
 }
 
-/// Has each thread call `work` once, with the jobs that it gets and their parts of `result`, which take `part_bytes`.
-pub fn share<'a>(
+/// Has each thread call `work` once, with the jobs that it gets and their parts of `result`, which are `part_length` long.
+pub fn share<'a, T: Send>(
     pace: Pace,
     jobs: usize,
-    result: &'a mut [u8],
-    part_bytes: impl Fn(usize) -> usize + Sync,
-    work: impl Fn(&mut dyn Iterator<Item = (usize, &'a mut [u8])>) + Sync,
+    result: &'a mut [T],
+    part_length: impl Fn(usize) -> usize + Sync,
+    work: impl Fn(&mut dyn Iterator<Item = (usize, &'a mut [T])>) + Sync,
 ) {
     if jobs == 1 {
         return work(&mut std::iter::once((0, result)));
@@ -34,7 +34,7 @@ pub fn share<'a>(
     let claim = || {
         let (jobs, rest) = &mut *left.lock().unwrap_or_else(PoisonError::into_inner);
         let job = jobs.next().filter(|_| !pace.is_interrupted())?;
-        Some((job, rest.split_off_mut(..part_bytes(job).min(rest.len()))?))
+        Some((job, rest.split_off_mut(..part_length(job).min(rest.len()))?))
     };
     match threads_for(pace.nanoseconds).min(jobs) {
         1 => work(&mut std::iter::from_fn(claim)),

@@ -1,6 +1,6 @@
 //! Stopping work: the interrupt flag, what compiled loops poll, and waiting on work that cannot poll.
 
-use crate::{Error, Odometer, Result};
+use crate::{Error, HostFunction, Odometer, Result};
 use anvl_dtype::HostArray;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -117,6 +117,8 @@ pub(crate) struct Control {
     pub odometer: Arc<Odometer>,
     interrupt: Interrupt,
     reporter: Mutex<Option<Arc<Reporter>>>,
+    /// Those of the module that is running.
+    islands: Mutex<Vec<Arc<dyn HostFunction>>>,
 }
 
 static CONTROLS: Mutex<Vec<(u64, Weak<Control>)>> = Mutex::new(Vec::new());
@@ -128,8 +130,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Control {
     pub fn new(interrupt: Interrupt, odometer: Arc<Odometer>) -> Arc<Control> {
         static TOKENS: AtomicU64 = AtomicU64::new(0);
-        let control =
-            Arc::new(Control { token: TOKENS.fetch_add(1, Relaxed), odometer, interrupt, reporter: Mutex::default() });
+        let (token, (reporter, islands)) = (TOKENS.fetch_add(1, Relaxed), Default::default());
+        let control = Arc::new(Control { token, odometer, interrupt, reporter, islands });
         let mut controls = lock(&CONTROLS);
         controls.retain(|(_, control)| control.strong_count() > 0);
         controls.push((control.token, Arc::downgrade(&control)));
@@ -143,6 +145,14 @@ impl Control {
 
     pub fn should_stop(&self) -> bool {
         self.interrupt.is_urgent()
+    }
+
+    pub fn set_islands(&self, islands: &[Arc<dyn HostFunction>]) {
+        islands.clone_into(&mut lock(&self.islands));
+    }
+
+    pub fn island(&self, number: usize) -> Option<Arc<dyn HostFunction>> {
+        lock(&self.islands).get(number).cloned()
     }
 
     pub fn note_progress(&self, done: u64, total: u64) {

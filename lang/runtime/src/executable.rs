@@ -33,15 +33,22 @@ impl Output {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Work that compiled code leaves to the host. It writes all of its outputs.
+pub trait HostFunction: Send + Sync {
+    fn run(&self, inputs: &[anvl_native::Input], outputs: &mut [anvl_native::Output]) -> Result<()>;
+}
+
+#[derive(Clone)]
 pub struct Module {
     pub text: Arc<str>,
     /// Options to try; the module is compiled without them if they fail.
     pub settings: Vec<Setting>,
     /// [`Runtime::load`] refuses a module whose text gives other types.
     pub outputs: Vec<Output>,
-    /// Its last parameter is the ui64 token that `poll` and `report` take.
+    /// Its last parameter is the ui64 token that polls, reports and islands take.
     pub takes_token: bool,
+    /// The text knows them by number alone, so modules that differ only in these share an executable.
+    pub islands: Vec<Arc<dyn HostFunction>>,
     /// It reports to the host or may go long without polling, so it runs on a thread of its own.
     pub needs_supervision: bool,
 }

@@ -115,6 +115,7 @@ impl Runtime {
             });
         }
         if module.takes_token {
+            self.control.set_islands(&module.islands);
             inputs.push(self.scalar(DType::U64, self.control.token, device)?);
         }
         self.interrupt.tolerate(finishes_once.into());

@@ -26,7 +26,7 @@ pub use control::{Interrupt, InterruptEffect, abandonable};
 pub use device::{AllocatorStats, Device, Gauge};
 pub use disk_cache::{DiskCache, DiskUsage};
 pub use error::Error;
-pub use executable::{Executable, Key, Module, Origin, Output, Setting};
+pub use executable::{Executable, HostFunction, Key, Module, Origin, Output, Setting};
 pub use execute::{Argument, Outcome, Run};
 pub use odometer::{Odometer, Turns};
 pub use runtime::{Config, PluginFailure, Runtime};

@@ -6,6 +6,7 @@ use super::{Executor, Sites};
 use crate::fault::{Fault, Result, bail, fault};
 use crate::wording::listed;
 use crate::{Compile, Diagnostic, size_text};
+use anvl_direct::IslandPlan;
 use anvl_dtype::{DType, Scalar, Type};
 use anvl_ir::transform::drop_unused_inputs;
 use anvl_ir::{Effects, Graph, Rounding, Target};
@@ -13,6 +14,7 @@ use anvl_runtime::{Argument, Device, Executable, Key, Module, Origin, Outcome, O
 use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 use std::time::Instant;
 
 /// Code that may run longer than this, in nanoseconds, without polling gets a thread that an interrupt can abandon.
@@ -107,8 +109,9 @@ impl Executor {
         let bytes = |output: &Output| if let Output::Array(ty) = output { ty.bytes() } else { 0 };
         let output_bytes = outputs.iter().map(bytes).fold(0, usize::saturating_add);
         let calls = lowered.kernel_calls.iter();
-        let workspace =
-            calls.map(|call| anvl_runtime::workspace_bytes(call.kernel, &call.operands, &call.results)).max();
+        let islands: Vec<IslandPlan> = lowered.islands.iter().map(IslandPlan::of).collect();
+        let workspace = calls.map(|call| anvl_runtime::workspace_bytes(call.kernel, &call.operands, &call.results));
+        let workspace = workspace.chain(islands.iter().map(IslandPlan::workspace_bytes)).max();
         let has_true_flops = !["stablehlo.while", "stablehlo.custom_call"].iter().any(|op| lowered.text.contains(op));
         let effects = lowered.effects;
         let hidden = [(effects.checks, DType::I32), (effects.checks, DType::I64), (effects.random, DType::U64)];
@@ -121,6 +124,7 @@ impl Executor {
             settings: lowered.settings,
             outputs,
             takes_token: lowered.takes_token,
+            islands: islands.into_iter().map(|plan| Arc::new(plan) as _).collect(),
             needs_supervision,
         };
         Ok(Program {

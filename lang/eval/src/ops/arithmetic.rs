@@ -1,7 +1,7 @@
 //! The operators as graphs, on two terms of one dtype.
 
 use anvl_ir::Term;
-use anvl_ir::ops::{Binary, Compare, Fold, Softmax};
+use anvl_ir::ops::{Binary, Compare, Fold};
 use anvl_syntax::ast::BinaryOp::{self, *};
 
 /// Python's quotient and remainder, which round down.
@@ -49,7 +49,7 @@ pub(super) fn binary<'g>(op: BinaryOp, a: Term<'g>, b: Term<'g>) -> Term<'g> {
         Add => Fold::Sum.of(a, b),
         Mul => Fold::Product.of(a, b),
         Sub => a - b,
-        Div => Softmax::or_quotient(a, b),
+        Div => a / b,
         FloorDiv => floor_divmod(a, b).0,
         Mod => floor_divmod(a, b).1,
         Pow if dtype.is_int() => integer_power(a, b),

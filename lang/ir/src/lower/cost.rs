@@ -34,6 +34,11 @@ pub(super) fn of_graph(graph: &Graph) -> Cost {
     Cost { stretch: total.stretch.max(largest_output / 64), ..total }
 }
 
+/// Of a graph with no loop.
+pub(crate) fn nanoseconds(graph: &Graph) -> usize {
+    of_graph(graph).stretch
+}
+
 pub(super) enum Pacing {
     /// It ends soon enough by itself.
     Unpolled,

@@ -8,13 +8,16 @@ mod control;
 mod cost;
 pub(crate) mod cpu;
 mod rounding;
+mod seams;
 mod simplify;
 mod writer;
 
 pub use rounding::Rounding;
 
+pub(crate) use cost::nanoseconds;
 pub(crate) use writer::{Region, Ssa, Writer, integers, list};
 
+use crate::ops::Island;
 use crate::{Effects, Graph, without_complex};
 use anvl_dtype::{DType, Type};
 use rounding::Outputs;
@@ -42,13 +45,16 @@ pub struct Lowered {
     pub longest_stretch: usize,
     /// XLA does not know what memory these take for themselves.
     pub kernel_calls: Vec<KernelCall>,
+    /// What its calls of `Routine::Island` stand for.
+    pub islands: Vec<Island>,
     /// XLA options worth trying for it.
     pub settings: Vec<(String, String)>,
 }
 
 /// `aliases` pairs an input with the output that may reuse its memory. The error says what the target cannot do.
 pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usize, usize)]) -> Result<Lowered, String> {
-    let graph = &simplify::simplified(&without_complex(graph));
+    let graph = simplify::simplified(&without_complex(graph));
+    let graph = &if target == Target::Host { cpu::with_islands(&graph) } else { graph };
     let mut writer = Writer::new(target, rounding);
     let inputs: Vec<Ssa> = graph.input_types().map(|ty| writer.parameter(ty)).collect();
     let word = Type::scalar(DType::U64);
@@ -70,7 +76,7 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
         return Err(reason.into());
     }
 
-    let takes_token = reports || writer.polls;
+    let takes_token = reports || writer.polls || !writer.islands.is_empty();
     let hidden = [graph.effects.random.then_some(random), takes_token.then_some(token)];
     let mut parameters: Vec<String> =
         inputs.into_iter().chain(hidden.into_iter().flatten()).map(|ssa| ssa.declaration()).collect();
@@ -86,13 +92,14 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
         takes_token,
         longest_stretch: cost::of_graph(graph).stretch,
         kernel_calls: writer.kernel_calls,
-        settings: settings(target),
+        islands: writer.islands,
+        settings: settings(graph, target),
     })
 }
 
-fn settings(target: Target) -> Vec<(String, String)> {
+fn settings(graph: &Graph, target: Target) -> Vec<(String, String)> {
     // By default a chain of 16-bit operations is worked in f32, where it neither rounds nor overflows.
-    let everywhere = [("xla_allow_excess_precision", "false")];
-    let own = if target == Target::Host { cpu::SETTINGS } else { &[] };
-    everywhere.iter().chain(own).map(|&(name, value)| (name.into(), value.into())).collect()
+    let everywhere = ("xla_allow_excess_precision", "false".to_string());
+    let own = (target == Target::Host).then(|| cpu::settings(graph));
+    [everywhere].into_iter().chain(own.into_iter().flatten()).map(|(name, value)| (name.into(), value)).collect()
 }

@@ -1,8 +1,9 @@
 //! StableHLO text. Names are serial numbers and there are no locations, so that equal graphs give equal text.
 
 use super::rounding::{Outputs, must_round, rounded};
+use super::seams::seams;
 use super::{KernelCall, Rounding, Target};
-use crate::ops::{Broadcast, Primitive, Rules};
+use crate::ops::{Broadcast, Island, Primitive, Rules};
 use crate::{Builder, Effects, Graph, Node, Term};
 use anvl_dtype::{DType, Scalar, Type};
 use anvl_routine::{Kernel, Routine, TARGET};
@@ -102,9 +103,11 @@ pub(crate) struct Writer {
     pub state: State,
     pub(super) poll_token: Option<Ssa>,
     pub(super) polls: bool,
+    pub(super) is_in_loop: bool,
     pub(super) is_in_counted_loop: bool,
     pub(super) refusal: Option<&'static str>,
     pub(super) kernel_calls: Vec<KernelCall>,
+    pub(super) islands: Vec<Island>,
     /// By the number of their result.
     broadcasts: FxHashMap<usize, (Broadcast, Ssa)>,
     names: usize,
@@ -113,7 +116,7 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub(super) fn new(target: Target, rounding: Rounding) -> Writer {
-        let (text, state, kernel_calls, broadcasts) = Default::default();
+        let (text, state, kernel_calls, islands, broadcasts) = Default::default();
         Writer {
             target,
             rounding,
@@ -121,9 +124,11 @@ impl Writer {
             state,
             poll_token: None,
             polls: false,
+            is_in_loop: false,
             is_in_counted_loop: false,
             refusal: None,
             kernel_calls,
+            islands,
             broadcasts,
             names: 0,
             depth: OUTERMOST,
@@ -230,15 +235,15 @@ impl Writer {
         self.assign(results, format_args!("\"stablehlo.{name}\"({}){regions}{attributes} : {signature}", joined(args)))
     }
 
-    /// The same values. Unless they are small, XLA stores them, and neither fuses nor shares work across this.
+    /// The same values. Unless they are small and in a loop, XLA stores them, and neither fuses nor shares work across this.
     pub fn barrier(&mut self, values: &[Ssa]) -> Vec<Ssa> {
         const WORTH_STORING: usize = 8 << 10;
         let types: Vec<Type> = values.iter().map(|value| value.ty.clone()).collect();
-        if types.iter().map(Type::bytes).fold(0, usize::saturating_add) < WORTH_STORING {
+        if self.is_in_loop && types.iter().map(Type::bytes).fold(0, usize::saturating_add) < WORTH_STORING {
             return values.to_vec();
         }
-        // XLA aborts on a barrier in a loop that it compiles as one kernel, which a loop with a call is never.
-        if self.has_native_kernels() && self.depth > OUTERMOST {
+        // XLA aborts on a barrier of several values in a loop that it compiles as one kernel, which a loop with a call is never.
+        if self.has_native_kernels() && self.is_in_loop {
             self.host_call(Routine::Reserve, &[], &[Type::scalar(DType::Bool)]);
         }
         self.op("optimization_barrier", values, "", &types)
@@ -248,6 +253,13 @@ impl Writer {
         let operands = args.iter().map(|arg| arg.ty.clone()).collect();
         self.kernel_calls.push(KernelCall { kernel, operands, results: results.to_vec() });
         self.host_call(Routine::Kernel(kernel), args, results)
+    }
+
+    /// The module holds only its number, by which the runtime finds it among those of the run that the token is for.
+    pub fn island(&mut self, island: &Island, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
+        self.islands.push(island.clone());
+        let args: Vec<Ssa> = self.poll_token.iter().chain(args).cloned().collect();
+        self.host_call(Routine::Island { number: self.islands.len() - 1 }, &args, results)
     }
 
     /// Calls back into the runtime.
@@ -357,13 +369,15 @@ impl Writer {
     }
 
     pub(super) fn graph(&mut self, graph: &Graph, inputs: &[Ssa], outputs: Outputs) -> Vec<Ssa> {
-        let must_round = must_round(graph, self.rounding, outputs);
+        let (must_round, is_seam) = (must_round(graph, self.rounding, outputs), seams(graph));
         graph.interpret(inputs.iter().cloned(), |node, args| {
             let results = self.node(graph, node, args);
-            match node.results().any(|var| must_round[var.index()]) {
+            let results = match node.results().any(|var| must_round[var.index()]) {
                 true => self.compose(&results, |_, x| vec![rounded(x[0])]),
                 false => results,
-            }
+            };
+            let is_cut = self.has_native_kernels() && node.results().any(|var| is_seam[var.index()]);
+            if is_cut { self.barrier(&results) } else { results }
         })
     }
 

@@ -12,6 +12,7 @@ mod factor;
 mod fourier;
 mod fused;
 mod indexing;
+mod island;
 mod layout;
 mod locate;
 mod matmul;
@@ -20,6 +21,7 @@ mod portable_lu;
 mod reach;
 mod reduce;
 mod replay;
+mod search;
 mod select;
 mod softmax;
 mod solve;
@@ -40,12 +42,14 @@ pub use factor::{Cholesky, Lu, Qr};
 pub use fourier::Fft;
 pub use fused::MulAdd;
 pub use indexing::{Gather, Scatter, Windows};
+pub use island::Island;
 pub use layout::{Broadcast, Concatenate, Pad, Reshape, Reverse, Roll, Slice, Transpose};
 pub use locate::Locate;
 pub use matmul::MatMul;
 pub use native::Native;
 pub use reduce::{Cumulate, Fold, Reduce};
 pub use replay::{Barrier, BatchMax, Pullback, SwapCounter};
+pub use search::Search;
 pub use select::{Bitcast, Compare, Convert, Select};
 pub use softmax::Softmax;
 pub use solve::{PseudoInverse, Solve, TriangularSolve};
@@ -148,8 +152,8 @@ macro_rules! ops {
 ops! {
     Constant Iota Unary Binary MulAdd Compare Select Convert Bitcast Part Join Special
     Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress
-    Reduce Locate Cumulate Softmax Sort MatMul Conv Fft
-    Cholesky Lu Qr Eigh Eig Svd TriangularSolve Solve PseudoInverse Native
+    Reduce Locate Cumulate Softmax Sort Search MatMul Conv Fft
+    Cholesky Lu Qr Eigh Eig Svd TriangularSolve Solve PseudoInverse Native Island
     Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Barrier Pullback
 }
 

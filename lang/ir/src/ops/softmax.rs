@@ -1,7 +1,7 @@
-use super::{Binary, Fold, Op, Primitive, Reduce, Tangents, Types, Unary, absent_rules, batches_as_it_is, one};
+use super::{Fold, Primitive, Tangents, Types, absent_rules, batches_as_it_is, one};
+use crate::Term;
 use crate::lower::{Ssa, Writer, cpu};
 use crate::transform::Differentiating;
-use crate::{Graph, Term, Var};
 use anvl_dtype::Type;
 
 /// Along the last axis. It is a primitive so that the CPU can do it in one pass over memory.
@@ -21,38 +21,6 @@ impl Softmax {
         let total = raised.reduce_keeping(Fold::Sum, axes);
         if self.logarithm { shifted - total.log() } else { raised / total }
     }
-
-    /// `a / b`, as this primitive where it spells out `e / sum(e)` with `e = exp(x - max(x))`.
-    pub fn or_quotient<'g>(a: Term<'g>, b: Term<'g>) -> Term<'g> {
-        let [a, b] = Term::aligned([a, b]);
-        let logits = logits_of(&a.builder.graph(), a.var, b.var);
-        logits.map_or_else(|| a / b, |x| a.builder.term(x).apply(Softmax { logarithm: false }))
-    }
-}
-
-fn logits_of(graph: &Graph, raised: Var, total: Var) -> Option<Var> {
-    let args = |var, op: Op| graph.producer(var).filter(|node| node.op == op).map(|node| &node.args);
-    let shifted = args(args(raised, Unary::Exp.into())?[0], Binary::Sub.into())?;
-    let peak_of = folded_rows(graph, shifted[1], Fold::Max)?;
-    (peak_of == shifted[0] && folded_rows(graph, total, Fold::Sum)? == raised).then_some(peak_of)
-}
-
-/// The `x` for which `spread` is the fold of each row of `x`, broadcast back to the shape of `x`.
-fn folded_rows(graph: &Graph, spread: Var, fold: Fold) -> Option<Var> {
-    let (shape, mut node) = (&graph.ty(spread).shape, graph.producer(spread)?);
-    let last = shape.len().checked_sub(1)?;
-    // Each step must leave the leading axes in their places.
-    while match &node.op {
-        Op::Broadcast(broadcast) => broadcast.axes.iter().copied().eq(0..broadcast.axes.len()),
-        op => matches!(op, Op::Reshape(_)),
-    } {
-        if !graph.ty(node.args[0]).shape.starts_with(&shape[..last]) {
-            return None;
-        }
-        node = graph.producer(node.args[0])?;
-    }
-    let is_fold = node.op == Op::Reduce(Reduce { fold, axes: [last].into_iter().collect() });
-    is_fold.then(|| node.args[0]).filter(|&rows| graph.ty(rows).shape == *shape)
 }
 
 impl Primitive for Softmax {

@@ -4,6 +4,7 @@
 
 use super::element_type::{dtype_of_foreign, element_type};
 use super::{Table, items};
+use crate::Error;
 use crate::control::Control;
 use anvl_dtype::{DType, HostArray, Type};
 use anvl_native::{Input, Output};
@@ -236,6 +237,14 @@ fn dispatch(frame: &CallFrame) -> Result<(), String> {
             control.report(site, inputs[1..].iter().map(copy).collect());
         }
         Routine::Reserve => {}
+        Routine::Island { number } => {
+            let (token, inputs) = inputs.split_first().ok_or("an island takes a token")?;
+            let island = Control::find(token.bytes).and_then(|control| control.island(number)).ok_or("interrupted")?;
+            island.run(inputs, &mut outputs).map_err(|error| match error {
+                Error::OutOfMemory(cause) => format!("Out of memory: {cause}"),
+                other => other.to_string(),
+            })?
+        }
         Routine::Kernel(kernel) => anvl_native::run(kernel, &inputs, &mut outputs)?,
     }
     Ok(())

@@ -11,10 +11,10 @@ fn is_native_float(writer: &Writer, ty: &Type) -> bool {
 }
 
 /// For the circular functions XLA calls the C library for each element. In the others it loses digits.
-pub(super) fn function(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
+pub(super) fn native_function(op: Unary, ty: &Type) -> Option<Function> {
     const WORTH_A_CALL: usize = 512;
-    let function = match (op, x.ty.dtype) {
-        _ if !is_native_float(writer, &x.ty) => return None,
+    Some(match (op, ty.dtype) {
+        _ if !matches!(ty.dtype, DType::F32 | DType::F64) => return None,
         (Unary::Cbrt, _) => Function::Cbrt,
         (Unary::Sinh, _) => Function::Sinh,
         (Unary::Cosh, _) => Function::Cosh,
@@ -23,13 +23,16 @@ pub(super) fn function(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ss
         (Unary::ErfInvOfSome, DType::F32) => Function::ErfInvOfSome,
         (Unary::Lgamma, _) => Function::Lgamma,
         (Unary::Digamma, _) => Function::Digamma,
-        _ if x.ty.count() < WORTH_A_CALL => return None,
+        _ if ty.count() < WORTH_A_CALL => return None,
         (Unary::Sin, _) => Function::Sin,
         (Unary::Cos, _) => Function::Cos,
         (Unary::Tan, DType::F32) => Function::Tan,
         _ => return None,
-    };
-    Some(writer.kernel(Kernel::Each(function), from_ref(x), from_ref(&x.ty)))
+    })
+}
+
+pub(super) fn function(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
+    Some(writer.kernel(Kernel::Each(native_function(op, &x.ty)?), from_ref(x), from_ref(&x.ty)))
 }
 
 /// XLA's is far off below zero.
@@ -46,11 +49,13 @@ pub(crate) fn softmax(writer: &mut Writer, softmax: Softmax, x: &Ssa) -> Option<
         .then(|| writer.kernel(Kernel::Softmax { logarithm: softmax.logarithm }, from_ref(x), from_ref(&x.ty)))
 }
 
-/// XLA reads down the columns, and each line evicts another when their stride is a multiple of a large power of two.
+/// XLA reads down the columns, and each line evicts another when they are many, or their stride is a multiple of a
+/// large power of two.
 pub(crate) fn transpose(writer: &mut Writer, order: &[usize], x: &Ssa, result: &Type) -> Option<Vec<Ssa>> {
     const WORTH_A_CALL: usize = 1 << 16;
     const CLASHING_BYTES: usize = 1024;
     const MANY_ROWS: usize = 32;
+    const TOO_MANY_LINES: usize = 512;
     // It must swap two runs of axes at the end.
     let fixed = order.iter().zip(0..).take_while(|&(&axis, place)| axis == place).count();
     let split = *order.get(fixed)?;
@@ -58,7 +63,8 @@ pub(crate) fn transpose(writer: &mut Writer, order: &[usize], x: &Ssa, result: &
     let shape = &x.ty.shape;
     let [batch, rows, columns]: [usize; 3] =
         [&shape[..fixed], &shape[fixed..split], &shape[split..]].map(|axes| axes.iter().product());
-    let clashes = rows >= MANY_ROWS && (columns * x.ty.dtype.size()).is_multiple_of(CLASHING_BYTES);
+    let is_aligned = (columns * x.ty.dtype.size()).is_multiple_of(CLASHING_BYTES);
+    let clashes = rows >= MANY_ROWS && (is_aligned || (rows >= TOO_MANY_LINES && columns >= MANY_ROWS));
     if !(writer.has_native_kernels() && swaps_runs && clashes && x.ty.dtype.size() >= 4) || x.ty.count() < WORTH_A_CALL
     {
         return None;
@@ -82,8 +88,11 @@ pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> O
 /// XLA is as fast for one large f32 product or a matrix with a vector, and several times slower for the rest.
 pub(crate) fn matmul(writer: &mut Writer, product: &MatMul, args: &[Ssa], results: &[Type]) -> Option<Vec<Ssa>> {
     const WORTH_A_CALL: usize = 1 << 15;
-    const SMALL_OR_THIN: usize = 128;
+    const THIN: usize = 128;
     let ([rows, inner, columns], result) = (product.sizes(&args[0].ty, &args[1].ty), &results[0]);
+    if writer.has_native_kernels() && product.is_for_panels(&args[0].ty, &args[1].ty) {
+        return Some(writer.compose(args, |_, x| vec![product.in_panels(x[0], x[1])]));
+    }
     if !is_native_float(writer, result) || result.count().saturating_mul(inner) < WORTH_A_CALL {
         return None;
     }
@@ -93,8 +102,10 @@ pub(crate) fn matmul(writer: &mut Writer, product: &MatMul, args: &[Ssa], result
             vec![(x[0].reshape(&lengths) * x[1].reshape(&lengths)).sum(&[1]).reshape(&result.shape)]
         }));
     }
-    let is_thin = rows <= SMALL_OR_THIN && (product.transposed[1] || inner.max(columns) <= SMALL_OR_THIN);
-    let wins = result.count() > rows * columns || (rows.min(columns) > 1 && (result.dtype == DType::F64 || is_thin));
+    let is_thin = rows <= THIN && (product.transposed[1] || columns <= THIN);
+    let is_small = rows.max(inner).max(columns) <= 2 * THIN;
+    let is_f64 = result.dtype == DType::F64;
+    let wins = result.count() > rows * columns || (rows.min(columns) > 1 && (is_f64 || is_thin || is_small));
     wins.then(|| writer.kernel(Kernel::MatMul { transposed: product.transposed }, args, results))
 }
 

@@ -4,11 +4,15 @@
 mod draws;
 mod exponential;
 mod formulas;
+mod islands;
 mod kernels;
 mod reduce;
+mod settings;
 
+pub(super) use islands::with_islands;
 pub(crate) use kernels::{convolution, matmul, roll, softmax, transpose};
 pub(crate) use reduce::reduce;
+pub(super) use settings::settings;
 
 use super::{Ssa, Writer};
 use crate::ops::{Binary, Unary};
@@ -28,11 +32,3 @@ pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Ve
         _ => None,
     }
 }
-
-pub(super) const SETTINGS: &[(&str, &str)] = &[
-    // The first rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
-    // The second splits reductions so that they no longer fuse with what they reduce; `reduce` splits them instead.
-    // The third removes barriers before they have kept anything apart.
-    ("xla_disable_hlo_passes", "algsimp,tree_reduction_rewriter,cse_barrier_expander"),
-    ("xla_cpu_prefer_vector_width", "512"),
-];
