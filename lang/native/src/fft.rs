@@ -12,7 +12,8 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Columns that are copied out and transformed together: a few cache lines of each row.
-const BAND: usize = 16;
+const BAND: usize = 32;
+const ABREAST: usize = 4;
 
 /// `x[before, n, after, 2]` and an f64 `scale`, to the transform along the second axis times `scale`. A real `x` may be
 /// `[before, n, 1, 1]`. With no `x`, the result holds it at the start.
@@ -87,9 +88,12 @@ fn transform<T: FftNum + Pod>(
     let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
     let plan: Arc<dyn Fft<T>> = planned((n, inverse), || FftPlanner::new().plan_fft(n, direction));
     let zero = Complex::new(T::zero(), T::zero());
-    let scratch = || vec![zero; plan.get_inplace_scratch_len()];
-    let run = |rows: &mut [Complex<T>], scratch: &mut [Complex<T>]| {
-        plan.process_with_scratch(rows, scratch);
+    let scratch = || vec![zero; plan.get_inplace_scratch_len().max(plan.get_immutable_scratch_len())];
+    let run = |from: Option<&[Complex<T>]>, rows: &mut [Complex<T>], scratch: &mut [Complex<T>]| {
+        match from {
+            Some(from) => plan.process_immutable_with_scratch(from, rows, scratch),
+            None => plan.process_with_scratch(rows, scratch),
+        }
         if scale != T::one() {
             rows.iter_mut().for_each(|z| *z = *z * scale);
         }
@@ -97,9 +101,10 @@ fn transform<T: FftNum + Pod>(
     if after == 1 {
         let group = group_of(before, n);
         return for_each_member(outputs, &[before / group], group * nanoseconds(n), &|index, [rows, ..], _| {
-            let rows = elements(rows);
-            x.inspect(|x| rows.copy_from_slice(x.member(index, group * n)));
-            run(rows, &mut scratch());
+            let (rows, mut from) = (elements(rows), x.map(|x| x.member(index, group * n)));
+            // A plan reads a short row in strides, and a plain copy fetches it sooner.
+            from.take_if(|_| group > 1).inspect(|from| rows.copy_from_slice(from));
+            run(from, rows, &mut scratch());
         });
     }
     for_each_member(outputs, &[before], after * nanoseconds(n), &|index, [y, ..], threads| {
@@ -111,17 +116,27 @@ fn transform<T: FftNum + Pod>(
         }
         side_by_side(shares.into_iter().enumerate(), |(share, mut rows)| {
             // Columns a power of two apart would all compete for one set of the cache.
-            let stride = n + 8;
+            let stride = n + ABREAST;
             let (mut columns, mut scratch) = (vec![zero; BAND.min(width) * stride], scratch());
             for start in (0..rows[0].len()).step_by(BAND) {
                 let band = BAND.min(rows[0].len() - start);
-                for (i, own) in rows.iter().enumerate() {
-                    let row = x.map_or(&**own, |x| &x[i * after + share * width..]);
-                    row[start..][..band].iter().enumerate().for_each(|(j, &z)| columns[j * stride + i] = z);
+                let part = |i: usize| &x.map_or(&*rows[i], |x| &x[i * after + share * width..])[start..][..band];
+                // A few rows at a time, so that their reads overlap. The room after each column takes the excess.
+                for first in (0..n).step_by(ABREAST) {
+                    let parts: [_; ABREAST] = std::array::from_fn(|i| part((first + i).min(n - 1)));
+                    for (j, column) in columns.chunks_exact_mut(stride).take(band).enumerate() {
+                        column[first..][..ABREAST].copy_from_slice(&parts.map(|part| part[j]));
+                    }
                 }
-                columns.chunks_exact_mut(stride).take(band).for_each(|column| run(&mut column[..n], &mut scratch));
+                columns
+                    .chunks_exact_mut(stride)
+                    .take(band)
+                    .for_each(|column| run(None, &mut column[..n], &mut scratch));
                 for (i, row) in rows.iter_mut().enumerate() {
-                    row[start..][..band].iter_mut().enumerate().for_each(|(j, z)| *z = columns[j * stride + i]);
+                    row[start..][..band]
+                        .iter_mut()
+                        .zip(columns.chunks_exact(stride))
+                        .for_each(|(z, column)| *z = column[i]);
                 }
             }
         });

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 const HUGE_PAGE_WORTHY: usize = 4 << 20;
 /// Larger blocks are mapped and unmapped by themselves.
-const REUSABLE: Range<usize> = 32 << 10..(128 << 20) + 4096;
+const REUSABLE: Range<usize> = 1..(128 << 20) + 4096;
 /// The most that glibc can be told to grow its heap for.
 const MOST_FROM_HEAP: usize = 32 << 20;
 
