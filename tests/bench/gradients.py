@@ -92,7 +92,8 @@ def measure(name: str, code: str, loss: Callable[[Any], Any], start: Any, calls:
         yield Row(name, ours, theirs, 1.2)
         if calls == 1:
             peak = anvl.report("0")["devices"][0]["peak"]
-            yield Row(f"{name}: peak", peak, compiled.memory_analysis().temp_size_in_bytes, unit="B")
+            memory: Any = compiled.memory_analysis()
+            yield Row(f"{name}: peak", peak, memory.temp_size_in_bytes, unit="B")
 
 
 def rows(only: str) -> Iterator[Row]:

@@ -7,7 +7,18 @@ import sys
 
 from harness import Row
 
-SECTIONS = "everyday overheads kernels programs compiling loops gradients scientific tables growth".split()
+SECTIONS = [
+    "everyday",
+    "overheads",
+    "kernels",
+    "programs",
+    "compiling",
+    "loops",
+    "gradients",
+    "scientific",
+    "tables",
+    "growth",
+]
 
 
 def quantity(value: float | None, unit: str) -> str:

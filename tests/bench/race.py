@@ -77,7 +77,7 @@ def measure(work: Work) -> Row:
         held = [None]
 
         def call() -> None:
-            held[0] = jax.block_until_ready(jitted(*arrays))
+            held[0] = jax.block_until_ready(jitted(*arrays))  # type: ignore[no-untyped-call]
 
         def cell() -> float:
             return float(anvl.report(f"result = f({names})")["ms"]) / 1000

@@ -1,4 +1,4 @@
-"""Fourier transforms, eigenvalues, the matrix exponential and `unique`, against the faster of NumPy or SciPy and JAX."""
+"""FFTs, `eig`, `expm` and `unique`, against the faster of NumPy or SciPy and JAX."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ def measure(work: Work) -> Row:
         timers = [
             anvl.timer(f"y = {call}", work.calls),
             timer(lambda: work.eager(work.x), work.calls),
-            timer(lambda: jax.block_until_ready(work.traced(x)), work.calls),
+            timer(lambda: jax.tree.leaves(work.traced(x))[0].block_until_ready(), work.calls),
         ]
         for warm_up in timers:
             warm_up()

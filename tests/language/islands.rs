@@ -68,9 +68,10 @@ fn islands_change_no_value() {
 
 #[test]
 fn an_island_stores_nothing_that_a_broadcast_has_made_large() {
-    let graph = Builder::function([&Type::new(DType::F32, &[1 << 16])], |_, x| {
-        let pairs = x[0].sin().broadcast_in(&[1 << 16, 32], [0].into_iter().collect());
-        vec![(pairs * x[0].slice(0, 0..32)).sum(&[1])]
+    let graph = Builder::function([&Type::new(DType::F32, &[1 << 16])], |g, x| {
+        let spread = |x: Term<'_>| x.broadcast_in(&[1 << 16, 64], [0].into_iter().collect()).var;
+        let [waves, pairs] = [x[0].sin(), x[0]].map(|column| g.term(spread(column)));
+        vec![(waves * pairs.tril(0)).sum(&[1]), pairs.exp().sum(&[1]).sin()]
     });
     assert_eq!(islands_in(&graph), 0);
 }

@@ -69,7 +69,8 @@ CASES = table("""
     average(f16(ones(70000)), weights=f16(ones(70000))) ~~ f16(1); cov(f16(arange(70000) % 2 * 4)) ~~ f16(4)
     nonzero(k > 9, size=2) ~~ (zeros(2, i64),); bincount(k, length=3) ~~ bincount(k)[:3]
     nonzero(eye(2), 3, (7, 8)) ~~ (array((0, 1, 7)), array((0, 1, 8))); nonzero(k, size=2) ~~ (nonzero(k)[0][:2],)
-    where(k > 9, size=1, fill_value=3) ~~ (array([3]),); unique_counts(odd, size=5) ~~ [part[:5] for part in unique_counts(odd)]
+    where(k > 9, size=1, fill_value=3) ~~ (array([3]),)
+    unique_counts(odd, size=5) ~~ [part[:5] for part in unique_counts(odd)]
 """) + [
     f"{name}({arguments})"
     for name in WITHOUT_NANS

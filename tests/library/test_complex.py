@@ -63,7 +63,8 @@ def test_derivatives_follow_jax():
     functions = [name for name in FUNCTIONS.split() if name not in ("round", "sign")]
     cases = [f"grad(y => sum(real({name}(y) * w)))(w)" for name in [*functions, "prod", "var", "norm", "cumprod"]]
     cases += table("""
-        grad(y => sum(abs(z @ y)))(w); grad(y => sum(imag(exp(1j * y) / z)))(m); jvp(y => abs(y) * y ** y, (w,), (z[0],))
+        grad(y => sum(abs(z @ y)))(w); grad(y => sum(imag(exp(1j * y) / z)))(m)
+        jvp(y => abs(y) * y ** y, (w,), (z[0],))
     """)
     check_against_jax(thinned(cases, 4, start=2), INPUTS)
 

@@ -39,23 +39,24 @@ def matrices(dtype):
 @pytest.mark.parametrize(("dtype", "jit"), WAYS)
 def test_functions_of_matrices(dtype, jit):
     cases = table("""
-        matrix_transpose(b); diagonal(tall); diagonal(tall, offset=-3); diagonal(wide, offset=1); diagonal(wide, offset=9)
-        diagonal(e); diagonal(tall, 1, 2, 0) ~~ tall.diagonal(1, 2, 0); diagonal(wide, offset=-4)
-        vecdot(b, w); vecdot(a, a[0], axis=-2); vecdot(e, e); tensordot(a, a[0]); tensordot(w, v, axes=0)
-        tensordot(b, wide, axes=1); tensordot(b, tall, axes=((0, 2), (0, 2))); tensordot(a, b, axes=(1, 1)); tensordot(e, e)
-        cross(b, w); cross(wide, wide[::-1], axis=0); kron(b, wide); kron(v, wide); kron(v[0], w); kron(e, wide)
-        vector_norm(b); vector_norm(b, axis=(0, 2), keepdims=true, ord=1); vector_norm(b, axis=1, ord=-inf)
-        vector_norm(flat, ord=0); vector_norm(v[0]); vector_norm(e); vector_norm(b, ord=3); matrix_norm(b)
-        matrix_norm(b, ord="nuc"); matrix_norm(b, ord=-2, keepdims=true); matrix_norm(wide, ord=inf); svdvals(tall)
-        eigvalsh(spd); matrix_rank(tall); matrix_rank(flat); matrix_rank(v); matrix_rank(0 * a); matrix_rank(a, 2)
-        matrix_rank(a, rtol=0.5); matrix_rank(a, [1, 3]); pinv(tall); pinv(wide); pinv(flat, 1e-5); pinv(a, rtol=0.5); pinv(e)
-        pinv(0 * wide); pinv(0 * wide, 0.1); pinv(a, [0.1, 0.5]); cond(tall); cond(a, 1); cond(a, "fro"); cond(a, -2)
-        cond(0 * a); cond(0 * a, 1); cond(a, -inf)
+        matrix_transpose(b); diagonal(tall); diagonal(tall, offset=-3); diagonal(wide, offset=1)
+        diagonal(wide, offset=9); diagonal(e); diagonal(tall, 1, 2, 0) ~~ tall.diagonal(1, 2, 0)
+        diagonal(wide, offset=-4); vecdot(b, w); vecdot(a, a[0], axis=-2); vecdot(e, e); tensordot(a, a[0])
+        tensordot(w, v, axes=0); tensordot(b, wide, axes=1); tensordot(b, tall, axes=((0, 2), (0, 2)))
+        tensordot(a, b, axes=(1, 1)); tensordot(e, e); cross(b, w); cross(wide, wide[::-1], axis=0); kron(b, wide)
+        kron(v, wide); kron(v[0], w); kron(e, wide); vector_norm(b); vector_norm(b, axis=(0, 2), keepdims=true, ord=1)
+        vector_norm(b, axis=1, ord=-inf); vector_norm(flat, ord=0); vector_norm(v[0]); vector_norm(e)
+        vector_norm(b, ord=3); matrix_norm(b); matrix_norm(b, ord="nuc"); matrix_norm(b, ord=-2, keepdims=true)
+        matrix_norm(wide, ord=inf); svdvals(tall); eigvalsh(spd); matrix_rank(tall); matrix_rank(flat); matrix_rank(v)
+        matrix_rank(0 * a); matrix_rank(a, 2); matrix_rank(a, rtol=0.5); matrix_rank(a, [1, 3]); pinv(tall); pinv(wide)
+        pinv(flat, 1e-5); pinv(a, rtol=0.5); pinv(e); pinv(0 * wide); pinv(0 * wide, 0.1); pinv(a, [0.1, 0.5])
+        cond(tall); cond(a, 1); cond(a, "fro"); cond(a, -2); cond(0 * a); cond(0 * a, 1); cond(a, -inf)
         cho_solve((cholesky(spd[0]), true), v); cho_solve((h(cholesky(spd[0])), false), b[0])
         cho_solve((cholesky(spd), true), b) ~~ solve(spd, b); cho_solve((cholesky(spd), true), v) ~~ solve(spd, v)
         matrix_power(a, 0); matrix_power(a, 1); matrix_power(a, 5); matrix_power(a, -2); matrix_power(e, 2)
         expm(a); expm(a / 100); expm(-9 * spd); expm(a - h(a)); expm(0 * a); expm(e); expm(a[:, :1, :1])
-        vmap(expm)(a) ~~ expm(a); vmap(pinv)(b) ~~ pinv(b); vmap(cond)(a) ~~ cond(a); vmap(matrix_rank)(b) ~~ matrix_rank(b)
+        vmap(expm)(a) ~~ expm(a); vmap(pinv)(b) ~~ pinv(b); vmap(cond)(a) ~~ cond(a)
+        vmap(matrix_rank)(b) ~~ matrix_rank(b)
     """)
     cases = thinned(cases, 4, WAYS.index((dtype, jit)))
     check(cases, matrices(dtype), NAMES, slack=10, setup=SETUP, jit=jit)
@@ -65,13 +66,14 @@ def test_functions_of_matrices(dtype, jit):
 @pytest.mark.parametrize(("dtype", "jit"), WAYS[2:])
 def test_complex_factorisations(dtype, jit):
     cases = table("""
-        solve(a, b); solve(a, v); solve(a.real, v); solve(a, v.real); inv(a); det(a); det(a[:, :2, :2]); det(a[0, :3, :3])
-        det(0 * a); slogdet(a); slogdet(0 * a); cholesky(spd); abs(qr(tall)[0]); abs(qr(wide)[1]); qr(tall)[1]
-        from_qr(tall) ~~ tall; from_qr(wide) ~~ wide; from_qr(flat) ~~ flat; from_svd(tall) ~~ tall; from_svd(wide) ~~ wide
-        abs(svd(wide, full_matrices=false)[2]); from_svd(flat) ~~ flat; eigh(spd)[0]; from_eigh(spd) ~~ spd
-        eigh(tril(spd))[0]; solve_triangular(spd[0], v); solve_triangular(a[0], v, lower=true, trans=1)
-        solve_triangular(a[0], v, unit_diagonal=true); lstsq(b[0], v) ~~ lstsq(b[0], v)[0]; inv(e); det(e); cholesky(e)
-        eigh(e); svd(e); qr(e); inv(a[:0]); solve(a, b[..., :0]); vmap(det)(a) ~~ det(a); vmap(x => solve(x, v))(a) ~~ solve(a, v)
+        solve(a, b); solve(a, v); solve(a.real, v); solve(a, v.real); inv(a); det(a); det(a[:, :2, :2])
+        det(a[0, :3, :3]); det(0 * a); slogdet(a); slogdet(0 * a); cholesky(spd); abs(qr(tall)[0]); abs(qr(wide)[1])
+        qr(tall)[1]; from_qr(tall) ~~ tall; from_qr(wide) ~~ wide; from_qr(flat) ~~ flat; from_svd(tall) ~~ tall
+        from_svd(wide) ~~ wide; abs(svd(wide, full_matrices=false)[2]); from_svd(flat) ~~ flat; eigh(spd)[0]
+        from_eigh(spd) ~~ spd; eigh(tril(spd))[0]; solve_triangular(spd[0], v)
+        solve_triangular(a[0], v, lower=true, trans=1); solve_triangular(a[0], v, unit_diagonal=true)
+        lstsq(b[0], v) ~~ lstsq(b[0], v)[0]; inv(e); det(e); cholesky(e); eigh(e); svd(e); qr(e); inv(a[:0])
+        solve(a, b[..., :0]); vmap(det)(a) ~~ det(a); vmap(x => solve(x, v))(a) ~~ solve(a, v)
     """)
     check(thinned(cases, 2, jit), matrices(dtype), NAMES, slack=10, setup=SETUP, jit=jit)
 
@@ -102,9 +104,9 @@ def test_hard_matrices():
     }
     cases = table("""
         ordered(eigvals(large)); from_eig(large) ~~ large + 0j; from_eig(cycle) ~~ cycle + 0j; ordered(eigvals(skewed))
-        eigvals(jordan) ~~ ones(4, complex); abs(eig(jordan)[1]); from_eig(eye(3)) ~~ eye(3) + 0j; from_eig(1j * cycle) ~~ 1j * cycle
-        expm(steep); expm(rates); expm(jordan); expm(large / 4); expm(skewed); expm([[1, 2], [3, 4]])
-        expm([[nan, 0], [0, 1]]) ~~ full((2, 2), nan); expm([[-1e300]]); expm([[800]])
+        eigvals(jordan) ~~ ones(4, complex); abs(eig(jordan)[1]); from_eig(eye(3)) ~~ eye(3) + 0j
+        from_eig(1j * cycle) ~~ 1j * cycle; expm(steep); expm(rates); expm(jordan); expm(large / 4); expm(skewed)
+        expm([[1, 2], [3, 4]]); expm([[nan, 0], [0, 1]]) ~~ full((2, 2), nan); expm([[-1e300]]); expm([[800]])
     """)
     check(cases, inputs, NAMES, setup=SETUP)
 
@@ -114,7 +116,8 @@ def test_derivatives_agree_with_differences(dtype):
     sources = table("""
         expm(x); expm(9 * (x - h(x))); ordered(eigvals(x)); from_eig(x); abs(eig(x)[1]) ** 4; pinv(x[:, :3]); cond(x)
         matrix_power(x, -3); cho_solve((cholesky(x @ h(x)), true), v); det(x); slogdet(x)[0]; slogdet(x)[1]; solve(x, v)
-        svdvals(x); eigvalsh(x + h(x)); from_eigh(x + h(x)); qr(x)[1]; qr(x)[0]; kron(x, x); vecdot(x, x[0]); eig(x)[1]; expm(0 * x)
+        svdvals(x); eigvalsh(x + h(x)); from_eigh(x + h(x)); qr(x)[1]; qr(x)[0]; kron(x, x); vecdot(x, x[0]); eig(x)[1]
+        expm(0 * x)
     """)
     sources = thinned(sources, 2, dtype == "f8") + (["pinv(x, 1e-9)"] if dtype == "f8" else [])
     cases = []

@@ -51,8 +51,8 @@ def test_incomplete_functions_and_their_inverses(jit):
     inputs = {"a": np.array(PARAMETERS)[:, None, None], "b": np.array(PARAMETERS)[:, None], "p": SHARES}
     inputs["x"] = np.array([0, 1e-9, 0.5, 0.9, 0.999, 1, 1.1, 2, 60, np.inf, -1, np.nan])
     cases = table("""
-        gammainc(a, b * x); gammaincc(a, b * x); betainc(a, b, p); betaincc(a, b, p); gammaincinv(b, p); gammainccinv(b, p)
-        betaincinv(a[3:], b[3:], p[2:]); betainccinv(a[3:], b[3:], p[2:]); xlogy(x[:, none], x)
+        gammainc(a, b * x); gammaincc(a, b * x); betainc(a, b, p); betaincc(a, b, p); gammaincinv(b, p)
+        gammainccinv(b, p); betaincinv(a[3:], b[3:], p[2:]); betainccinv(a[3:], b[3:], p[2:]); xlogy(x[:, none], x)
     """)
     check_relatively(cases, inputs, 1e-10, jit=jit)
 
@@ -99,8 +99,9 @@ def test_derivatives():
 
 def test_numbers_integers_and_edges():
     cases = table("""
-        ndtri(0.3); log_ndtr(-50); gamma([1, 5]); gammainc(2, [1, 2]); sinc(0); sinc(z); xlogy(0, 0); xlogy([0, 2], z[1])
-        logit(1); grad(sinc)(0.0) ~~ 0.0; grad(y => xlogy(0, y))(0.0) ~~ 0.0; grad(x => xlogy(x, 2))(0.0) ~~ log(2)
-        grad(log_ndtr)(50.0) ~~ 0.0; grad(grad(sinc))(0.0) ~~ -pi ** 2 / 3; grad(x => gammainc(1, x))(0.0) ~~ 1.0
+        ndtri(0.3); log_ndtr(-50); gamma([1, 5]); gammainc(2, [1, 2]); sinc(0); sinc(z); xlogy(0, 0)
+        xlogy([0, 2], z[1]); logit(1); grad(sinc)(0.0) ~~ 0.0; grad(y => xlogy(0, y))(0.0) ~~ 0.0
+        grad(x => xlogy(x, 2))(0.0) ~~ log(2); grad(log_ndtr)(50.0) ~~ 0.0; grad(grad(sinc))(0.0) ~~ -pi ** 2 / 3
+        grad(x => gammainc(1, x))(0.0) ~~ 1.0
     """)
     check(cases, {"z": np.array([0, 1 + 2j])}, NAMES)

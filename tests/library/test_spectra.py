@@ -27,8 +27,8 @@ def test_transforms(real, complex, jit):
         hfft(w); hfft(z, 5, 0, "ortho"); hfft(w, norm="forward"); ihfft(odd); ihfft(m, 3, 0, "forward")
         fftn(z); ifftn(t, axes=(2, 0)); fftn(z, (2, 7), (0, -1), "ortho"); fftn(z, (-1, 3), (0, 1)); fftn(z, (2, 3))
         rfftn(t); rfftn(t, (4, 5), (2, 0)); irfftn(z); irfftn(z, (4, 7), (2, 1)); irfftn(z, (-1, -1), (0, 1))
-        fft2(t); ifft2(z, (3, 3)); rfft2(m, norm="forward"); irfft2(z, (5, 7)); irfft2(z, axes=(1, 0)); fftn(v, axes=(0,))
-        fftshift(t); ifftshift(z, 1); fftshift(z, (0, 2)); ifftshift(odd); fftshift(e)
+        fft2(t); ifft2(z, (3, 3)); rfft2(m, norm="forward"); irfft2(z, (5, 7)); irfft2(z, axes=(1, 0))
+        fftn(v, axes=(0,)); fftshift(t); ifftshift(z, 1); fftshift(z, (0, 2)); ifftshift(odd); fftshift(e)
         fftfreq(7); fftfreq(8, 0.1); rfftfreq(7, 2); rfftfreq(1); fft([1, 2, 3]); rfft([true, false]); irfft([1, 2, 3])
         vmap(x => fft(x, 4, 0))(z) ~~ fft(z, 4, 1); vmap(rfft2)(t) ~~ rfft2(t); vmap(irfft)(z) ~~ irfft(z)
     """)
@@ -53,8 +53,8 @@ def test_derivatives_of_transforms():
 def test_curves(real, complex, jit):
     cases = table("""
         convolve(v, odd); convolve(v[:4], odd, "same"); convolve(v, odd[:3], "same"); convolve(odd, v, "valid")
-        convolve(w, v); convolve(w, w, "same"); convolve([1, 2, 3], [4, 5]); convolve(v[:1], v[:1]); convolve(v, v, "same")
-        convolve([true, false], [true, true]); convolve(2, v) ~~ 2 * v
+        convolve(w, v); convolve(w, w, "same"); convolve([1, 2, 3], [4, 5]); convolve(v[:1], v[:1])
+        convolve(v, v, "same"); convolve([true, false], [true, true]); convolve(2, v) ~~ 2 * v
         trapezoid(v); trapezoid(t, dx=0.5, axis=1); trapezoid(v, rising); trapezoid(m, m * m, axis=0); trapezoid(w)
         trapezoid(e, axis=0); trapezoid(m, rising[:4], axis=0); trapezoid([1, 2], [4, 1])
         gradient(v); gradient(m); gradient(m, 2, 0.5); gradient(t, 0.1, axis=1); gradient(v, rising); gradient(w)

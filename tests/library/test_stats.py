@@ -6,12 +6,18 @@ from comparison import CONSTANTS, WIDE, bindings, check, evaluate, run, table, t
 from scipy import special, stats
 
 IMPORT = "import stats"
-USUAL = """norm(1,2) uniform(1,4) expon(0,2) gamma(2.5,0,2) chi2(3) beta(2,3) t(5) f(3,10) lognorm(0.5,0,3) poisson(3)
-binom(10,0.3)""".split()
-EXTREME = """gamma(0.1) gamma(1) chi2(300) beta(1,1) beta(0.7,200) t(1) t(1000) t(1e9) t(inf) f(2,5) poisson(0)
-poisson(1e-8) poisson(5000) binom(10,1) binom(0,0.5) binom(5000,0.4) binom(1000,1e-9)""".split()
-INVALID = """norm(0,0) norm(nan) uniform(0,-1) expon(0,-1) gamma(-1) chi2(nan) beta(1,-1) t(0) f(0,1) lognorm(0)
-poisson(-1) binom(2.5,0.5) binom(3,1.5)""".split()
+USUAL = table("""
+    norm(1,2); uniform(1,4); expon(0,2); gamma(2.5,0,2); chi2(3); beta(2,3); t(5); f(3,10); lognorm(0.5,0,3)
+    poisson(3); binom(10,0.3)
+""")
+EXTREME = table("""
+    gamma(0.1); gamma(1); chi2(300); beta(1,1); beta(0.7,200); t(1); t(1000); t(1e9); t(inf); f(2,5); poisson(0)
+    poisson(1e-8); poisson(5000); binom(10,1); binom(0,0.5); binom(5000,0.4); binom(1000,1e-9)
+""")
+INVALID = table("""
+    norm(0,0); norm(nan); uniform(0,-1); expon(0,-1); gamma(-1); chi2(nan); beta(1,-1); t(0); f(0,1); lognorm(0)
+    poisson(-1); binom(2.5,0.5); binom(3,1.5)
+""")
 PROBABILITIES = np.array([1e-100, 1e-30, 1e-10, 1e-3, 0.3, 0.52, 0.9, 1 - 1e-6, 0, 1, -0.1, 1.1, np.nan])
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -13,16 +13,17 @@ pub(crate) fn suggestion<'a>(wrong: &str, candidates: impl IntoIterator<Item = &
     (distance <= reach).then(|| format!("did you mean `{nearest}`?"))
 }
 
-/// As [`suggestion`], among built-ins. Other libraries' functions are often a letter away from ours, as `eig`, `pinv`
-/// and `sinc` are, and taking one for the other gives a wrong answer. Such families differ at an end of the name or in
+/// As [`suggestion`], among built-ins. Other libraries' functions are often a letter away from ours, as `erfi`, `pinvh`
+/// and `sind` are, and taking one for the other gives a wrong answer. Such families differ at an end of the name or in
 /// a digit, so only other slips are mended.
 pub(crate) fn builtin_suggestion<'a>(wrong: &str, builtins: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    const OTHER_FUNCTIONS: [&str; 4] = ["dgamma", "erfcinv", "exp1", "short"];
+    const OTHER_FUNCTIONS: [&str; 6] = ["bitwise_or", "dgamma", "exp1", "info", "nbdtri", "short"];
     if wrong.len() > 64 || OTHER_FUNCTIONS.contains(&wrong) {
         return None;
     }
     let meant = builtins.into_iter().filter(|&name| name != wrong && is_misspelling(wrong, name));
-    let nearest = meant.min_by_key(|name| (strsim::osa_distance(wrong, name), *name))?;
+    let nearest =
+        meant.min_by_key(|name| (strsim::osa_distance(&wrong.replace('_', ""), &name.replace('_', "")), *name))?;
     Some(format!("did you mean `{nearest}`?"))
 }
 

@@ -27,20 +27,25 @@ fn habit(name: &str) -> Option<&'static str> {
         "amax" | "amin" => "write `max` and `min`",
         "fabs" | "absolute" => "write `abs`",
         "around" | "rint" => "write `round`",
-        "asarray" | "ndarray" => "write `array(x)`",
+        "ndarray" => "write `array(x)`",
         "randn" | "rnorm" => "write `normal(shape)`",
         "rand" | "random" | "runif" => "write `uniform(shape)`",
         "pow" | "power" => "write `x ** y`",
-        "vstack" | "hstack" | "concat" | "rbind" | "cbind" => "write `concatenate((a, b), axis=0)` or `stack((a, b))`",
+        "vstack" | "hstack" | "rbind" | "cbind" => "write `concatenate((a, b), axis=0)` or `stack((a, b))`",
         "quit" => "write `:quit`",
         "open" => "write `read_text(path)` or `write_text(path, text)`",
         "list" | "tuple" => "`(*x,)` makes a tuple of its items",
         "set" => "`unique((*x,))` gives the distinct items",
-        "nanmean" | "nansum" | "nanstd" | "nanmin" | "nanmax" => "leave the NaNs out with a mask: `x[~isnan(x)]`",
+        "add" | "subtract" | "multiply" | "divide" | "floor_divide" | "remainder" | "negative" | "positive" => {
+            "write an operator: `+`, `-`, `*`, `/`, `//` or `%`"
+        }
+        "equal" | "not_equal" | "less" | "less_equal" | "greater" | "greater_equal" => {
+            "write an operator: `==`, `!=`, `<`, `<=`, `>` or `>=`"
+        }
         "isinstance" => "write `type(x) == \"array\"`",
         "sys" | "os" => "write `args()`, `env(name)`, `exit()`, `exists(path)`, `mkdir(path)` or `listdir(path)`",
         "help" => "write `:help` or `NAME?`",
-        "cond" | "fori_loop" | "while_loop" => "plain `if`, `for` and `while` compile under `jit`",
+        "fori_loop" | "while_loop" => "plain `if`, `for` and `while` compile under `jit`",
         _ => return None,
     })
 }

@@ -36,7 +36,8 @@ fn source(graph: &Graph, var: Var) -> (Var, bool) {
     match graph.producer(var) {
         Some(node @ Node { op: Op::Broadcast(broadcast), .. }) => {
             let (original, keeps_rows) = source(graph, node.args[0]);
-            (original, keeps_rows && broadcast.axes.first() == Some(&0))
+            let has_same_rows = graph.ty(node.args[0]).shape.first() == broadcast.shape.first();
+            (original, keeps_rows && has_same_rows && broadcast.axes.first() == Some(&0))
         }
         _ => (var, true),
     }
@@ -181,7 +182,6 @@ fn saves_passes(island: &Island) -> bool {
     let graph = &*island.graph;
     let work = || graph.nodes.iter().filter(|node| !matches!(node.op, Op::Broadcast(_) | Op::Constant(_)));
     let large = || work().filter(|node| is_large(graph, node));
-    let bytes = |vars: &[Var]| vars.iter().map(|&var| graph.ty(var).bytes()).fold(0, usize::saturating_add);
     let mut readers = vec![0; graph.var_count()];
     work().flat_map(|node| &node.args).for_each(|arg| readers[arg.index()] += 1);
     // XLA also stores a function's values, and does not compute them twice, if they are reduced and then used.
@@ -190,10 +190,10 @@ fn saves_passes(island: &Island) -> bool {
             && readers[result(node).index()] > 1
             && matches!(node.op, Op::Unary(op) if op.is_formula())
     };
-    let called = bytes(&large().filter(|node| is_call(graph, node) || is_kept(node)).map(result).collect::<Vec<_>>());
-    // XLA may never store what a broadcast has made large.
-    let stores_little = bytes(&graph.outputs) / 2 <= called.saturating_add(bytes(&graph.inputs));
-    stores_little && called > 0 && large().count() > 1
+    let calls = large().filter(|node| is_call(graph, node) || is_kept(node));
+    let stored = calls.flat_map(|node| [node.args[0], result(node)]).map(|var| graph.ty(var).bytes()).max();
+    // XLA fuses away what a broadcast has made much larger than that, and an island would store it.
+    large().count() > 1 && stored.is_some_and(|stored| stored >= island.largest_bytes() / 2)
 }
 
 /// The same function, with an island for each group that is worth one.
