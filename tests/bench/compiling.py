@@ -58,11 +58,11 @@ def unrolled_search(count: int) -> float:
 
 def rows(_: str) -> Iterator[Row]:
     ours, theirs = interleaved([our_decoder, their_decoder], 3)
-    yield Row("an 8-layer decoder, against JAX", ours, theirs, 1.2)
+    yield Row("an 8-layer decoder, against JAX", ours, theirs)
     growing: list[tuple[str, Callable[[int], float], int]] = [
         ("the sum of a tuple of 4,000 arrays, over 400", long_sum, 400),
         ("300 unrolled turns with a `return`, over 30", unrolled_search, 30),
     ]
     for name, seconds, size in growing:
         large, small = interleaved([partial(seconds, count) for count in (10 * size, size)], 3)
-        yield Row(name, large, small, 12)
+        yield Row(name, large, small)

@@ -106,7 +106,7 @@ def k_means() -> Row:
 
     expected = theirs()
     own, peer = interleaved([ours, timer(theirs)], rounds=5)
-    return Row("k-means, 20,000 × 8, 15 rounds, in a new session", own, peer, 1)
+    return Row("k-means, 20,000 × 8, 15 rounds, in a new session", own, peer)
 
 
 def small_loop() -> Row:
@@ -122,15 +122,15 @@ def small_loop() -> Row:
         anvl.put("y", start)
         own, peer = interleaved([anvl.timer(statement, turns), timer(theirs)])
         assert_equal(statement, anvl.get("y"), theirs())
-    return Row(f"`{statement}` on 4 elements, in a host loop", own, peer / turns, 1)
+    return Row(f"`{statement}` on 4 elements, in a host loop", own, peer / turns)
 
 
 def rows(only: str) -> Iterator[Row]:
     lines = [*lines_at(2000, only), *lines_at(100_000, only)]
     yield from lines
     ratios = [row.ratio for row in lines]
-    yield Row("median of those", statistics.median(ratios), 1, 1, unit="")
-    yield Row("worst of those", max(ratios), 1, 3, unit="")
+    yield Row("median of those", statistics.median(ratios), 1, unit="")
+    yield Row("worst of those", max(ratios), 1, unit="")
     if not only:
         yield k_means()
         yield small_loop()

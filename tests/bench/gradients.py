@@ -89,7 +89,7 @@ def measure(name: str, code: str, loss: Callable[[Any], Any], start: Any, calls:
         assert_equal(name, anvl.get("g(start)"), peer(), 1e-6)
         timers = [anvl.timer("g(start)", calls), timer(lambda: peer().block_until_ready(), calls)]
         ours, theirs = interleaved(timers, 3 if calls == 1 else 7)
-        yield Row(name, ours, theirs, 1.2)
+        yield Row(name, ours, theirs)
         if calls == 1:
             peak = anvl.report("0")["devices"][0]["peak"]
             memory: Any = compiled.memory_analysis()

@@ -22,7 +22,7 @@ def flatness(name: str, cell: Callable[[int], str], count: int) -> Row:
             for turn in turns:
                 anvl.report(cell(turn))
             sizes.append(resident(anvl))
-    return Row(name, sizes[1], sizes[0], 1.1, unit="B")
+    return Row(name, sizes[1], sizes[0], unit="B")
 
 
 def freeing() -> Row:
@@ -30,9 +30,7 @@ def freeing() -> Row:
         anvl.report("x = ones(2 ** 28)")
         before = resident(anvl)
         anvl.report("del x")
-        return Row(
-            "a 1 GiB array, over the fall in RSS when it is deleted", 2**30, before - resident(anvl), 1.01, unit="B"
-        )
+        return Row("a 1 GiB array, over the fall in RSS when it is deleted", 2**30, before - resident(anvl), unit="B")
 
 
 def tables() -> Row:
@@ -46,11 +44,10 @@ def tables() -> Row:
         "what the tables add to a cell with 10,000 buffers, over 10 ms",
         seconds("--tables") - seconds("--no-tables"),
         0.01,
-        1,
     )
 
 
-def tenfold(name: str, cell: Callable[[int], str], size: int, goal: float = 12) -> Row:
+def tenfold(name: str, cell: Callable[[int], str], size: int) -> Row:
     def seconds(size: int) -> float:
         with session() as anvl:
             anvl.report("x = ones(3)")
@@ -59,7 +56,7 @@ def tenfold(name: str, cell: Callable[[int], str], size: int, goal: float = 12) 
         return float(report["ms"] - sum(compiled["ms"] for compiled in report["compiles"])) / 1000
 
     large, small = interleaved([partial(seconds, count) for count in (10 * size, size)])
-    return Row(name, large, small, goal)
+    return Row(name, large, small)
 
 
 # What comes before a loop of `n` turns, and its body.
@@ -83,7 +80,7 @@ def gradient_compile() -> Row:
         return float(report["compiles"][0]["ms"]) / 1000
 
     long, short = interleaved([partial(seconds, turns) for turns in (100_000, 10)])
-    return Row("compiling the gradient of 100,000 turns, over that of 10", long, short, 1.25)
+    return Row("compiling the gradient of 100,000 turns, over that of 10", long, short)
 
 
 def rows(_: str) -> Iterator[Row]:

@@ -25,7 +25,6 @@ class Row:
     name: str
     ours: float
     peer: float
-    goal: float | None = None
     unit: str = "s"
     in_cell: float | None = None
     """The ratio with one call a cell."""

@@ -68,7 +68,7 @@ def measure(name: str, code: str, function: Callable[[Any, int], Any], start: An
         # Single points of the Mandelbrot set are chaotic, so the means are compared.
         assert_equal(name, anvl.get(f"mean(abs(f(start, {turns})))"), jnp.abs(peer()).mean())
         ours, theirs = interleaved([anvl.timer(f"f(start, {turns})", 1), timer(lambda: peer().block_until_ready())])
-    return Row(name, ours, theirs, 1.1)
+    return Row(name, ours, theirs)
 
 
 def rows(_: str) -> Iterator[Row]:

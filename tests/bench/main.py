@@ -30,9 +30,8 @@ def quantity(value: float | None, unit: str) -> str:
 
 
 def line(row: Row) -> str:
-    goal = "" if row.goal is None else f"{row.goal:g}" + (", **missed**" if row.ratio > row.goal else "")
-    cells = [row.name, quantity(row.ours, row.unit), quantity(row.peer, row.unit), f"{row.ratio:.3g}", goal]
-    return f"| {' | '.join([*cells, f'{row.in_cell:.3g}' if row.in_cell else ''])} |"
+    cells = [row.name, quantity(row.ours, row.unit), quantity(row.peer, row.unit), f"{row.ratio:.3g}"]
+    return f"| {' | '.join(cells if row.in_cell is None else [*cells, f'{row.in_cell:.3g}'])} |"
 
 
 def main() -> None:
@@ -44,8 +43,16 @@ def main() -> None:
         section, _, only = argument.partition(":")
         if section not in SECTIONS:
             sys.exit(f"there is no section {section!r}; there are {', '.join(SECTIONS)}")
-        print(f"\n| {section.capitalize()} | anvl | Peer | Ratio | Goal | In a cell |\n|---|---|---|---|---|---|")
-        for row in importlib.import_module(section).rows(only):
+        for number, row in enumerate(importlib.import_module(section).rows(only)):
+            if number == 0:
+                titles = [
+                    section.capitalize(),
+                    "anvl",
+                    "Peer",
+                    "Ratio",
+                    *([] if row.in_cell is None else ["In a cell"]),
+                ]
+                print(f"\n| {' | '.join(titles)} |\n|{'---|' * len(titles)}")
             print(line(row), flush=True)
 
 

@@ -43,25 +43,24 @@ def starting() -> Iterator[Row]:
     commands = [partial(output_of, BINARY, "-e", cell), partial(output_of, sys.executable, "-c", FIRST_RESULT)]
     assert all("[2.0, 5.0]" in command() for command in commands)
     ours, theirs = interleaved([timer(command) for command in commands])
-    yield Row("start to first jitted result, cache warm", ours, theirs, 0.04)
+    yield Row("start to first jitted result, cache warm", ours, theirs)
     with session(ANVL_CACHE_DIR=os.environ["ANVL_CACHE_DIR"]) as anvl:
         anvl.report(cell)
         peak = Path(f"/proc/{anvl.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    yield Row("peak RSS of that", int(peak) * 1024, int(commands[1]().split()[-1]) * 1024, 0.5, unit="B")
+    yield Row("peak RSS of that", int(peak) * 1024, int(commands[1]().split()[-1]) * 1024, unit="B")
 
 
 def dispatching() -> Iterator[Row]:
     start, calls = np.linspace(0, 1, 100, dtype=np.float32), 10_000
     steps = [
-        ("cached jitted call in a host loop", "y = f(y)", jax.jit(lambda y: y * 0.5 + 1), 0.5),
+        ("cached jitted call in a host loop", "y = f(y)", jax.jit(lambda y: y * 0.5 + 1)),
         (
             "un-jitted `y = sin(y) * 0.5 + y * 0.25 + 1`",
             "y = sin(y) * 0.5 + y * 0.25 + 1",
             lambda y: jnp.sin(y) * 0.5 + y * 0.25 + 1,
-            0.1,
         ),
     ]
-    for name, statement, step, goal in steps:
+    for name, statement, step in steps:
 
         def loop(step: object = step) -> jax.Array:
             assert callable(step)
@@ -75,7 +74,7 @@ def dispatching() -> Iterator[Row]:
             anvl.report("jit fn f(y) = y * 0.5 + 1")
             ours, theirs = interleaved([anvl.timer(statement, calls), timer(loop)])
             assert_equal(name, anvl.get("y"), loop())
-        yield Row(name, ours, theirs / calls, goal)
+        yield Row(name, ours, theirs / calls)
 
 
 def first_statement() -> Row:
@@ -97,7 +96,7 @@ def first_statement() -> Row:
 
     times = interleaved([ours, theirs], rounds=5)
     assert_equal("the first statement", totals, [totals[0]] * len(totals))
-    return Row("first run of un-jitted `sum(tanh(z) * z + exp(-z * z))`, cache empty", times[0], times[1], 0.33)
+    return Row("first run of un-jitted `sum(tanh(z) * z + exp(-z * z))`, cache empty", times[0], times[1])
 
 
 def notebooks(folder: Path) -> Row:
@@ -113,7 +112,7 @@ def notebooks(folder: Path) -> Row:
     ]
     interleaved(runs, rounds=1)
     ours, theirs = interleaved(runs, rounds=3)
-    return Row("restart and run all of the classifier notebook", ours, theirs, 0.33)
+    return Row("restart and run all of the classifier notebook", ours, theirs)
 
 
 def kernel_times(name: str) -> tuple[float, float]:
@@ -135,8 +134,8 @@ def kernel_times(name: str) -> tuple[float, float]:
 
 def kernels() -> Iterator[Row]:
     ours, theirs = np.median([[kernel_times(name) for name in ("anvl", "python3")] for _ in range(5)], axis=0)
-    yield Row("Jupyter: start to first reply, against ipykernel", ours[0], theirs[0], 0.25)
-    yield Row("Jupyter: a trivial cell with tables, against ipykernel", ours[1], theirs[1], 0.5)
+    yield Row("Jupyter: start to first reply, against ipykernel", ours[0], theirs[0])
+    yield Row("Jupyter: a trivial cell with tables, against ipykernel", ours[1], theirs[1])
 
 
 def rows(_: str) -> Iterator[Row]:

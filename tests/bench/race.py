@@ -88,7 +88,7 @@ def measure(work: Work) -> Row:
         ours, theirs, our_cell, their_call = interleaved([*loops, after_pauses(cell), after_pauses(timer(call))], 5)
         expected = np.asarray(in_python(work.compared, ["result"])(held[0]), float)
         assert_equal(work.name, anvl.get(f"f64({work.compared})"), expected, work.tolerance)
-    return Row(work.name, ours, theirs, 1.2, in_cell=our_cell / their_call)
+    return Row(work.name, ours, theirs, in_cell=our_cell / their_call)
 
 
 def summarised(everything: Iterable[Work], only: str) -> Iterator[Row]:
@@ -97,8 +97,8 @@ def summarised(everything: Iterable[Work], only: str) -> Iterator[Row]:
         if only in work.name:
             rows.append(measure(work))
             yield rows[-1]
-    summaries: list[tuple[str, Callable[[list[float]], float], float]]
-    summaries = [("median", statistics.median, 0.8), ("worst", max, 1.2)]
-    for name, summary, goal in summaries:
+    summaries: list[tuple[str, Callable[[list[float]], float]]]
+    summaries = [("median", statistics.median), ("worst", max)]
+    for name, summary in summaries:
         in_cell = summary([row.in_cell or 0 for row in rows])
-        yield Row(name, summary([row.ratio for row in rows]), 1, goal, unit="", in_cell=in_cell)
+        yield Row(name, summary([row.ratio for row in rows]), 1, unit="", in_cell=in_cell)

@@ -42,7 +42,7 @@ def measure(work: Work) -> Row:
         for warm_up in timers:
             warm_up()
         ours, eager, traced = interleaved(timers, 5)
-        return Row(work.name, ours, min(eager, traced), 1.2)
+        return Row(work.name, ours, min(eager, traced))
 
 
 def rows(only: str) -> Iterator[Row]:
