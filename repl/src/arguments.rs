@@ -170,7 +170,7 @@ pub enum KernelCommand {
 pub struct PlaceFlags {
     /// For this user (the default)
     #[arg(long)]
-    user: bool,
+    pub user: bool,
     /// In the active Python environment
     #[arg(long)]
     pub sys_prefix: bool,
@@ -184,6 +184,11 @@ pub enum PluginCommand {
     /// Fetch a plugin with pip, replacing any that was installed this way
     Install {
         #[arg(default_value = "cpu", value_parser = flavor_parser())]
+        flavor: Flavor,
+    },
+    /// Remove a plugin that was installed this way
+    Uninstall {
+        #[arg(value_parser = flavor_parser())]
         flavor: Flavor,
     },
     /// Show which plugins are found, and where

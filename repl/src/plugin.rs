@@ -1,4 +1,4 @@
-//! `plugin install`, `plugin list`, and the plugin's line in `--version`. None of them loads a plugin.
+//! `plugin install`, `uninstall` and `list`, and the plugin's line in `--version`. None of them loads a plugin.
 
 use crate::arguments::{PluginCommand, SessionFlags};
 use crate::console::Console;
@@ -13,6 +13,10 @@ use std::time::Duration;
 pub fn run(command: &PluginCommand, console: &mut Console) -> Result<Status, Failure> {
     match command {
         PluginCommand::Install { flavor } => return install(*flavor, console),
+        PluginCommand::Uninstall { flavor } => {
+            let folder = plugins::uninstall(*flavor).map_err(|problem| Failure::new(problem.to_string()))?;
+            console.print(&format!("removed {}\n", printable(&folder.to_string_lossy())));
+        }
         PluginCommand::List => list(&SessionFlags::default().options()?, console),
         PluginCommand::Probe { path } => plugins::probe(path),
     }

@@ -140,13 +140,23 @@ impl Runtime {
 
     /// Loads every plugin that is named or can be found.
     pub fn all_devices(&mut self) -> Result<&[Device]> {
-        self.open_cpu()?;
-        if self.config.plugins.is_none()
-            && let Some(path) = [Flavor::Cuda13, Flavor::Cuda12].into_iter().find_map(plugins::find)
-        {
-            self.open(&path);
+        let cpu = self.open_cpu();
+        if matches!(cpu, Err(Error::Interrupted)) {
+            return Err(Error::Interrupted);
         }
-        Ok(&self.devices)
+        // The newer one needs a newer driver, so the older may work where it does not.
+        for flavor in [Flavor::Cuda13, Flavor::Cuda12] {
+            if self.config.plugins.is_none()
+                && self.devices.iter().all(Device::is_cpu)
+                && let Some(path) = plugins::find(flavor)
+            {
+                self.open(&path);
+            }
+        }
+        match cpu {
+            Err(error) if self.devices.is_empty() => Err(error),
+            _ => Ok(&self.devices),
+        }
     }
 
     /// The first device of the first plugin that was named, else the CPU.
@@ -175,13 +185,20 @@ impl Runtime {
             return Err(self.no_device());
         }
         let names: Vec<_> = self.devices.iter().map(|device| format!("\"{}\"", device.name())).collect();
-        let remedy = match self.failures.first() {
+        let failed = |failure: &PluginFailure| {
+            format!("; the plugin {} did not load: {}", failure.path.display(), failure.reason)
+        };
+        let (failures, is_cuda) = (self.failures.iter().map(failed).collect::<String>(), name.starts_with("cuda"));
+        let remedy = match failures.is_empty() {
             _ if full_name.starts_with("cpu:") => "; `--cpu-devices N` makes more CPU devices".into(),
-            Some(failure) => format!("; the plugin {} did not load: {}", failure.path.display(), failure.reason),
-            None if name.starts_with("cuda") && self.devices.iter().all(Device::is_cpu) => {
+            false if is_cuda => match crate::system::nvidia_driver() {
+                Some(version) => format!("{failures}; the NVIDIA driver is {version}, and cuda13 needs 580 or later"),
+                None => format!("{failures}; no NVIDIA driver is loaded"),
+            },
+            true if is_cuda && self.devices.iter().all(Device::is_cpu) => {
                 "; `anvl-repl plugin install cuda13` (or `cuda12`) adds NVIDIA GPUs".into()
             }
-            None => String::new(),
+            _ => failures,
         };
         Err(Error::Device(format!("there is no device \"{name}\": the devices are {}{remedy}", names.join(", "))))
     }

@@ -99,6 +99,13 @@ fn group_limit(groups: &str, mount: &Path) -> Option<usize> {
     limits.min()
 }
 
+/// Its version.
+pub(crate) fn nvidia_driver() -> Option<String> {
+    let about = fs::read_to_string("/proc/driver/nvidia/version").ok()?;
+    let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit());
+    about.split_whitespace().find(is_version).map(String::from)
+}
+
 /// The processor's model and features, on which compiled code depends.
 pub(crate) fn processor() -> &'static str {
     static DESCRIPTION: LazyLock<String> = LazyLock::new(|| {

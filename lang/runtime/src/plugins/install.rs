@@ -15,7 +15,11 @@ const CPU_WHEEL_SHA256: &str = if cfg!(target_arch = "aarch64") {
     "55837b6b7b47daa717f2d9a5a03563ea0ceaa338d06a81a1e2d3f060d960decc"
 };
 
-const PIPS: [&[&str]; 4] = [&["python3", "-m", "pip"], &["pip3"], &["pip"], &["uv", "tool", "run", "pip"]];
+/// `python3 -m pip` would import from the working folder, where pip must run for the user's relative paths to hold.
+const RUN_PIP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
+    import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)";
+const PIPS: [&[&str]; 3] = [&["python3", "-c", RUN_PIP], &["pip3"], &["pip"]];
+const PIP_BY_UV: &[&str] = &["uv", "tool", "run", "pip"];
 
 #[derive(Clone, Debug)]
 pub enum Progress {
@@ -50,6 +54,22 @@ pub fn install(flavor: Flavor, progress: &mut dyn FnMut(Progress), cancelled: &d
             "the {name} plugin could not be installed: {problem}; check pip's network and index settings and run \
              `anvl-repl plugin install {name}`, or name a plugin file in ANVL_PJRT_PLUGIN"
         ))),
+    }
+}
+
+/// Removes what [`install`] put in place, and gives that folder.
+pub fn uninstall(flavor: Flavor) -> Result<PathBuf> {
+    let name = flavor.name();
+    let Some(home) = flavor.home().filter(|home| home.exists()) else {
+        let elsewhere = super::find(flavor).map(|file| format!("; {} is a Python package's", file.display()));
+        return Err(Error::Device(format!(
+            "anvl-repl has not installed the {name} plugin{}",
+            elsewhere.unwrap_or_default()
+        )));
+    };
+    match fs::remove_dir_all(&home) {
+        Ok(()) => Ok(home),
+        Err(problem) => Err(Error::Device(format!("{} cannot be removed: {problem}", home.display()))),
     }
 }
 
@@ -109,12 +129,20 @@ impl Installer<'_> {
     fn pip(&mut self, arguments: &[&str], destination: &Path) -> io::Result<()> {
         let command = |pip: &[&str]| {
             let mut command = Command::new(pip[0]);
-            command.args(&pip[1..]).current_dir(&self.staging).stdin(Stdio::null()).stdout(Stdio::null());
+            command.args(&pip[1..]).stdin(Stdio::null()).stdout(Stdio::null());
+            // These guard or choose the user's own packages, which this leaves alone.
+            command.envs(["PIP_REQUIRE_VIRTUALENV", "PIP_REQUIRE_VENV", "PIP_USER"].map(|name| (name, "0")));
             command
         };
-        let works =
-            |pip: &&[&str]| command(pip).arg("--version").stderr(Stdio::null()).status().is_ok_and(|s| s.success());
-        let pip = PIPS.into_iter().find(works).ok_or_else(|| io::Error::other("neither pip nor uv is installed"))?;
+        let tried = |pip: &[&str]| command(pip).arg("--version").output();
+        let pip = match PIPS.into_iter().find(|pip| tried(pip).is_ok_and(|ran| ran.status.success())) {
+            Some(pip) => pip,
+            None => match tried(PIP_BY_UV) {
+                Ok(ran) if ran.status.success() => PIP_BY_UV,
+                Ok(ran) => return Err(complaint("there is no pip, and uv", &ran.stderr)),
+                Err(_) => return Err(io::Error::other("neither pip nor uv is installed")),
+            },
+        };
         let log = self.staging.join("pip.log");
         let mut child = command(pip)
             .args(arguments)
@@ -136,10 +164,14 @@ impl Installer<'_> {
         if status.success() {
             return Ok(());
         }
-        let log = String::from_utf8_lossy(&fs::read(log)?).into_owned();
-        let last_words = log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing");
-        Err(io::Error::other(format!("pip said \"{}\"", last_words.trim())))
+        Err(complaint("pip", &fs::read(log)?))
     }
+}
+
+fn complaint(speaker: &str, log: &[u8]) -> io::Error {
+    let log = String::from_utf8_lossy(log);
+    let last_words = log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing");
+    io::Error::other(format!("{speaker} said \"{}\"", last_words.trim()))
 }
 
 fn bytes_under(folder: &Path) -> u64 {

@@ -3,7 +3,7 @@
 mod install;
 mod locate;
 
-pub use install::{Progress, install};
+pub use install::{Progress, install, uninstall};
 pub use locate::find;
 
 use crate::pjrt_api::{Client, RawExecutable};
