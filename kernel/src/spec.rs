@@ -51,6 +51,12 @@ impl Place {
     }
 }
 
+/// The active environment, if it has a kernelspec of ours, as the wheel brings. Jupyter prefers that to the user's.
+pub fn shadowing_environment() -> Option<PathBuf> {
+    let prefix = variable("VIRTUAL_ENV").or_else(|| variable("CONDA_PREFIX"))?;
+    prefix.join("share/jupyter").join(KERNEL_FOLDER).exists().then_some(prefix)
+}
+
 /// Jupyter is to start `program`, with `flags` after the usual arguments. Gives the kernelspec's folder.
 pub fn install(place: &Place, program: &Path, flags: &[String]) -> Result<PathBuf, String> {
     let data = place.data_folder()?;

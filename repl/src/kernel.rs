@@ -14,15 +14,28 @@ fn place(flags: &PlaceFlags) -> Place {
 }
 
 pub fn run(command: &KernelCommand, console: &mut Console) -> Result<(), Failure> {
-    let (done, folder) = match command {
+    match command {
         KernelCommand::Run { connection_file, session, .. } => {
-            return anvl_kernel::run(connection_file, session.options()?).map_err(Failure::new);
+            anvl_kernel::run(connection_file, session.options()?).map_err(Failure::new)
         }
-        KernelCommand::Install { place: flags, session } => {
-            ("installed the anvl kernel in", spec::install(&place(flags), &std::env::current_exe()?, &session.words()?))
+        KernelCommand::Install { place, session } => install(place, &session.words()?, console),
+        KernelCommand::Uninstall { place: flags } => {
+            let folder = spec::uninstall(&place(flags)).map_err(Failure::new)?;
+            console.print_users_text(&format!("removed {}\n", folder.display()));
+            Ok(())
         }
-        KernelCommand::Uninstall { place: flags } => ("removed", spec::uninstall(&place(flags))),
-    };
-    console.print_users_text(&format!("{done} {}\n", folder.map_err(Failure::new)?.display()));
+    }
+}
+
+fn install(flags: &PlaceFlags, words: &[String], console: &mut Console) -> Result<(), Failure> {
+    let (asked, program) = (place(flags), std::env::current_exe()?);
+    let shadowing = spec::shadowing_environment().filter(|_| matches!(asked, Place::User));
+    for place in [asked].into_iter().chain(shadowing.clone().filter(|_| !flags.user).map(Place::Prefix)) {
+        let folder = spec::install(&place, &program, words).map_err(Failure::new)?;
+        console.print_users_text(&format!("installed the anvl kernel in {}\n", folder.display()));
+    }
+    if shadowing.is_some() && flags.user {
+        console.note("in the active environment Jupyter prefers that environment's kernel; --sys-prefix replaces it");
+    }
     Ok(())
 }

@@ -1,5 +1,6 @@
 use crate::sandbox::PROGRAM;
 use crate::{Ran, Sandbox, run};
+use anvl_runtime::plugins::{self, Flavor};
 use serde_json::{Value, json};
 use std::fs;
 use std::process::Command;
@@ -42,6 +43,62 @@ fn a_failed_download_names_the_remedy_and_leaves_nothing() {
     Ran::of(&mut command).fails(1, &["could not be installed", "index settings", "ANVL_PJRT_PLUGIN"]);
     let left = fs::read_dir(sandbox.path("data/anvl-repl/plugins")).unwrap();
     assert_eq!(left.map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>(), ["cpu.lock"]);
+}
+
+#[test]
+fn pip_finds_a_wheel_by_a_relative_path_whatever_its_guards() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("wheels")).unwrap();
+    let make_wheel = r#"
+import zipfile
+with zipfile.ZipFile("wheels/jax_cuda12_plugin-0.12.1-py3-none-any.whl", "w") as wheel:
+    about = "jax_cuda12_plugin-0.12.1.dist-info/"
+    wheel.writestr(about + "METADATA", "Metadata-Version: 2.1\nName: jax-cuda12-plugin\nVersion: 0.12.1\n")
+    wheel.writestr(about + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    wheel.writestr(about + "RECORD", "")
+    wheel.writestr("jax_plugins/xla_cuda12/xla_cuda_plugin.so", "")
+"#;
+    Ran::of(Command::new("python3").args(["-c", make_wheel]).current_dir(sandbox.path(""))).printed();
+    sandbox.write("pip.py", "raise SystemExit('the working folder was imported from')");
+    let plugin = |verb: &str| {
+        let mut command = sandbox.command(&["plugin", verb, "cuda12"]);
+        command.envs([("PIP_NO_INDEX", "1"), ("PIP_FIND_LINKS", "wheels"), ("PIP_USER", "1")]);
+        Ran::of(command.env("PIP_REQUIRE_VIRTUALENV", "1").env("XDG_DATA_HOME", sandbox.path("data")))
+    };
+    let (installed, home) = (plugin("install"), sandbox.path("data/anvl-repl/plugins/cuda12"));
+    assert!(home.join("jax_plugins/xla_cuda12/xla_cuda_plugin.so").exists(), "{installed:#?}");
+    plugin("uninstall").printed();
+    assert!(!home.exists());
+    plugin("uninstall").fails(1, &["has not installed the cuda12 plugin"]);
+}
+
+#[test]
+fn a_uv_that_fails_is_quoted() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("bin")).unwrap();
+    // The shell then reads its first argument as a script.
+    std::os::unix::fs::symlink("/bin/sh", sandbox.path("bin/uv")).unwrap();
+    sandbox.write("tool", "echo 'no Python was found' >&2; exit 2");
+    Ran::of(&mut bare(&sandbox, &["plugin", "install"])).fails(1, &["uv said \"no Python was found"]);
+}
+
+#[test]
+fn each_cuda_plugin_is_tried_and_gives_its_cause() {
+    let sandbox = Sandbox::new();
+    // Only the CPU's plugin is a real one, which the first array installs.
+    run(&["-e", "ones(1)"]).printed();
+    let real = fs::read(plugins::find(Flavor::Cpu).unwrap()).unwrap();
+    for (file, bytes) in [
+        ("cpu/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so", &real[..]),
+        ("cuda13/jax_plugins/xla_cuda13/xla_cuda_plugin.so", b"text"),
+        ("cuda12/jax_plugins/xla_cuda12/xla_cuda_plugin.so", &real[..100_000]),
+    ] {
+        let file = sandbox.path("home/.local/share/anvl-repl/plugins").join(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, bytes).unwrap();
+    }
+    let ran = Ran::of(&mut bare(&sandbox, &["-e", "to([1], \"cuda\")"]));
+    ran.fails(1, &["not a shared library", "truncated", "NVIDIA driver"]);
 }
 
 #[test]
@@ -93,4 +150,18 @@ fn the_kernelspec_goes_where_jupyter_looks() {
         assert!(!folder.exists() && !extension.exists());
         kernel(&["uninstall"]).fails(1, &["no kernelspec"]);
     }
+}
+
+#[test]
+fn an_environments_own_kernelspec_does_not_hide_the_new_flags() {
+    let sandbox = Sandbox::new();
+    let install = |flags: &[&str]| {
+        Ran::of(bare(&sandbox, &[&["kernel", "install"], flags].concat()).env("VIRTUAL_ENV", sandbox.path("env")))
+    };
+    let in_use = || fs::read_to_string(sandbox.path("env/share/jupyter/kernels/anvl/kernel.json")).unwrap();
+    install(&["--sys-prefix"]).printed();
+    install(&["--user", "--device", "cuda"]).fails(0, &["--sys-prefix replaces it"]);
+    assert!(!in_use().contains("cuda"));
+    install(&["--device", "cuda"]).printed();
+    assert!(in_use().contains("--device=cuda"));
 }
