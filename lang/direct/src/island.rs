@@ -10,6 +10,9 @@ use std::sync::{Mutex, PoisonError};
 
 const BLOCK_BYTES: usize = 128 << 10;
 
+/// One block's part of each result.
+type Parts<'a> = SmallVec<[&'a mut [u8]; 2]>;
+
 pub struct IslandPlan {
     /// For a whole block, and for the last one.
     plans: [Plan; 2],
@@ -51,19 +54,19 @@ impl IslandPlan {
             let row_bytes = bytes.len() / self.rows;
             if has_rows { &bytes[rows.start * row_bytes..rows.end * row_bytes] } else { *bytes }
         });
-        self.plans[usize::from(rows.end == self.rows)].run_into(parts, outputs)
+        self.plans[usize::from(rows.end == self.rows)].run_into(&parts.collect::<SmallVec<[_; 8]>>(), outputs)
     }
 }
 
 impl HostFunction for IslandPlan {
     fn run(&self, inputs: &[Input], outputs: &mut [Output]) -> Result<()> {
-        let mut parts: Vec<SmallVec<[&mut [u8]; 2]>> = (0..self.blocks()).map(|_| SmallVec::new()).collect();
+        let mut parts: Vec<Parts> = (0..self.blocks()).map(|_| SmallVec::new()).collect();
         for output in outputs {
             let block_bytes = output.bytes.len() / self.rows * self.rows_a_block;
             parts.iter_mut().zip(output.bytes.chunks_mut(block_bytes)).for_each(|(parts, part)| parts.push(part));
         }
         let (pace, outcome) = (Pace { nanoseconds: self.nanoseconds(), interrupt: None }, Mutex::new(Ok(())));
-        let work = |jobs: &mut dyn Iterator<Item = (usize, &mut [SmallVec<[&mut [u8]; 2]>])>| {
+        let work = |jobs: &mut dyn Iterator<Item = (usize, &mut [Parts])>| {
             for (block, outputs) in jobs {
                 if let Err(error) = self.run_block(block, inputs, &mut outputs[0]) {
                     *outcome.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);

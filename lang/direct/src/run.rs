@@ -87,8 +87,8 @@ impl Plan {
     }
 
     /// For a graph with no effects.
-    pub(crate) fn run_into<'a>(&self, inputs: impl Iterator<Item = &'a [u8]>, outputs: &mut [&mut [u8]]) -> Result<()> {
-        let mut slots = Slots(inputs.map(|bytes| Memory::Shared(bytes)).collect());
+    pub(crate) fn run_into(&self, inputs: &[&[u8]], outputs: &mut [&mut [u8]]) -> Result<()> {
+        let mut slots = Slots(inputs.iter().copied().map(Memory::Shared).collect());
         slots.0.resize_with(self.slots.len(), Memory::default);
         for (&(slot, _), bytes) in self.outputs.iter().zip(&mut *outputs) {
             slots.0[slot] = Memory::Lent(bytes);
