@@ -28,6 +28,7 @@ pub fn workspace_bytes(kernel: Kernel, operands: &[Type], results: &[Type]) -> u
             // Each thread keeps 2 k keys with their indices, and all are then joined.
             [_, k] => count(&[threads(), 4, k, 2 * size]),
         },
+        Kernel::Search { .. } => count(&[threads(), n, size]).min(y.bytes()),
         Kernel::Cumulate { .. } => count(&[2 * threads(), n, size_of::<u64>()]),
         Kernel::Lu => count(&[at_once(2), m, n.min(16), size]),
         Kernel::Qr => count(&[at_once(2), sum([count(&[m, n]), count(&last_axes(y)), reflectors(m, n)]), size]),
