@@ -39,12 +39,14 @@ pub(in crate::lower) fn settings(graph: &Graph) -> [(&'static str, String); 3] {
     // The third removes barriers before they have kept anything apart.
     let disabled = "algsimp,tree_reduction_rewriter,cse_barrier_expander";
     let uses_threads = all_steps(graph) >= WORTH_THREADS;
+    // The other scheduler may put a print after a long loop that does not depend on it.
+    let runs_side_by_side = uses_threads || graph.effects.reports;
     [
         (
             "xla_disable_hlo_passes",
             format!("{disabled}{}", if uses_threads { "" } else { ",cpu-parallel-task-assigner" }),
         ),
-        ("xla_cpu_enable_concurrency_optimized_scheduler", uses_threads.to_string()),
+        ("xla_cpu_enable_concurrency_optimized_scheduler", runs_side_by_side.to_string()),
         ("xla_cpu_prefer_vector_width", "512".into()),
     ]
 }
