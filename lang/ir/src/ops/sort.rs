@@ -2,7 +2,7 @@ use super::{Primitive, Tangents, Types, absent_rules, batches_as_it_is, one};
 use crate::Term;
 use crate::lower::{Ssa, Writer};
 use crate::transform::Differentiating;
-use anvl_dtype::{DType, Kind, Type};
+use anvl_dtype::{DType, Kind, Scalar, Type};
 use anvl_routine::Kernel;
 
 /// A stable sort of the last axis with NaN greatest, and what is wanted of it. Positions are i32.
@@ -14,10 +14,21 @@ pub enum Sort {
     Top(usize),
 }
 
-fn precedes<'g>(a: Term<'g>, b: Term<'g>) -> Term<'g> {
-    match a.dtype().kind() {
-        Kind::Bool | Kind::Int => a.lt(b),
-        Kind::Float | Kind::Complex => a.lt(b) | (b.is_nan() & !a.is_nan()),
+/// Unsigned integers in the same order, with one zero and one NaN.
+fn key(x: Term) -> Term {
+    let (word, sign) = match x.dtype().size() {
+        1 => (DType::U8, 1 << 7),
+        2 => (DType::U16, 1 << 15),
+        4 => (DType::U32, 1 << 31),
+        _ => (DType::U64, 1 << 63),
+    };
+    match x.dtype().kind() {
+        Kind::Int if x.dtype().is_signed_int() => x.bitcast(word) ^ Scalar::Big(sign),
+        Kind::Bool | Kind::Int => x.convert(word),
+        Kind::Float | Kind::Complex => {
+            let bits = x.replace(x.eq(0), 0).bitcast(word);
+            x.lt(0).select(!bits, bits | Scalar::Big(sign)).replace(x.is_nan(), Scalar::Big(sign | (sign - 1)))
+        }
     }
 }
 
@@ -30,16 +41,18 @@ impl Sort {
         }
     }
 
+    /// A GPU makes one radix sort of this, but only if the order is a single comparison of keys that it knows.
     fn lower_portably(self, writer: &mut Writer, x: &Ssa) -> Vec<Ssa> {
         let last = x.ty.rank() - 1;
-        let mut operands = vec![x.clone()];
-        if self != Sort::Values {
-            operands.extend(writer.compose(&[], |g, _| vec![g.iota(x.ty.with_dtype(DType::I32), last)]));
-        }
+        let operands = writer.compose(std::slice::from_ref(x), |g, x| match self {
+            Sort::Values if x[0].dtype().is_float() => vec![key(x[0]), x[0]],
+            Sort::Values => vec![x[0]],
+            _ => vec![key(x[0]), g.iota(x[0].ty().with_dtype(DType::I32), last)],
+        });
         let types: Vec<Type> = operands.iter().map(|operand| operand.ty.clone()).collect();
         let pairs: Vec<Type> = types.iter().flat_map(|ty| [Type::scalar(ty.dtype), Type::scalar(ty.dtype)]).collect();
-        let descending = matches!(self, Sort::Top(_));
-        let order = writer.formula(&pairs, |x| if descending { precedes(x[1], x[0]) } else { precedes(x[0], x[1]) });
+        let order =
+            writer.formula(&pairs, |x| if matches!(self, Sort::Top(_)) { x[0].gt(x[1]) } else { x[0].lt(x[1]) });
         let attributes = format!("dimension = {last} : i64, is_stable = true");
         let sorted = writer.op_with_regions("sort", &operands, &[order], &attributes, &types);
         match self {
