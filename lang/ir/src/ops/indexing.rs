@@ -52,6 +52,43 @@ impl Windows {
         let zero = writer.splat(&starts[0].ty, 0);
         (0..rank).map(|axis| self.axes.iter().position(|&a| a == axis).map_or(&zero, |i| &starts[i]).clone()).collect()
     }
+
+    /// With no `fold`, the update replaces what was there.
+    fn lower_scatter(&self, writer: &mut Writer, whole: &Ssa, update: &Ssa, starts: &[Ssa], fold: Option<Fold>) -> Ssa {
+        let leading = starts[0].ty.rank();
+        let attributes = format!(
+            "scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = {}, scatter_dims_to_operand_dims = {}, \
+             index_vector_dim = {leading}>",
+            list(leading..update.ty.rank()),
+            list(&self.axes),
+        );
+        let args = [whole.clone(), index_vectors(writer, starts), update.clone()];
+        let element = Type::scalar(whole.ty.dtype);
+        let combine = writer.formula(&[element.clone(), element], |x| fold.map_or(x[1], |fold| fold.of(x[0], x[1])));
+        writer.op_with_regions("scatter", &args, &[combine], &attributes, std::slice::from_ref(&whole.ty)).remove(0)
+    }
+
+    /// A scatter's update, with each element replaced by the last one that goes to the same place. A GPU writes them in
+    /// any order, which then makes no difference. The last is the greatest position in the update that reaches a place;
+    /// axes that the windows span whole are left out of that search.
+    fn last_writes(&self, writer: &mut Writer, args: &[Ssa]) -> Ssa {
+        let (whole, update, starts) = (&args[0].ty, &args[1], &args[2..]);
+        let spanned = || (0..whole.rank()).filter(|axis| !self.axes.contains(axis));
+        let dtype = if update.ty.count() > i32::MAX as usize { DType::I64 } else { DType::I32 };
+        let parts = writer.compose(&[], |g, _| {
+            let serials = g.iota(Type::new(dtype, &[update.ty.count()]), 0).reshape(&update.ty.shape);
+            let firsts = spanned().fold(serials, |x, axis| x.slice(starts[0].ty.rank() + axis, 0..1));
+            let places = spanned().fold(g.full(&whole.with_dtype(dtype), 0), |x, axis| x.slice(axis, 0..1));
+            vec![serials, firsts, places]
+        });
+        let greatest = self.lower_scatter(writer, &parts[2], &parts[1], starts, Some(Fold::Max));
+        let args = [&[update.clone(), greatest], &parts[..2], starts].concat();
+        let chosen = writer.compose(&args, |_, x| {
+            let (update, greatest, serials, firsts) = (x[0], x[1], x[2], x[3]);
+            vec![update.flatten().take(0, serials + (greatest.gather(self, &x[4..]) - firsts))]
+        });
+        chosen[0].clone()
+    }
 }
 
 fn index_vectors(writer: &mut Writer, starts: &[Ssa]) -> Ssa {
@@ -138,17 +175,9 @@ impl Primitive for Scatter {
             let args = [&args[..2], &self.windows.scalar_starts(writer, whole.ty.rank(), starts)].concat();
             return writer.op("dynamic_update_slice", &args, "", results);
         }
-        let attributes = format!(
-            "scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = {}, scatter_dims_to_operand_dims = {}, \
-             index_vector_dim = {leading}>",
-            list(leading..update.ty.rank()),
-            list(&self.windows.axes),
-        );
-        let vectors = index_vectors(writer, starts);
-        let element = Type::scalar(whole.ty.dtype);
-        let combine =
-            writer.formula(&[element.clone(), element], |x| if self.adds { Fold::Sum.of(x[0], x[1]) } else { x[1] });
-        writer.op_with_regions("scatter", &[whole.clone(), vectors, update.clone()], &[combine], &attributes, results)
+        let may_race = !self.adds && starts[0].ty.count() > 1 && !writer.has_native_kernels();
+        let update = if may_race { &self.windows.last_writes(writer, args) } else { update };
+        vec![self.windows.lower_scatter(writer, whole, update, starts, self.adds.then_some(Fold::Sum))]
     }
 
     fn jvp<'g>(&self, at: &Differentiating<'_, 'g>) -> Tangents<'g> {
