@@ -1,5 +1,5 @@
 use super::matmul::FULL_PRECISION;
-use super::{Loop, Primitive, Tangents, Types, one, total};
+use super::{Binary, Fold, Loop, Pad, Primitive, Tangents, Types, Windows, one, total};
 use crate::lower::{Ssa, Writer, cpu, integers};
 use crate::transform::{Batching, Differentiating, Transposing};
 use crate::{Builder, Term};
@@ -32,6 +32,33 @@ impl ConvAxis {
 impl Conv {
     fn of<'g>(&self, input: Term<'g>, kernel: Term<'g>) -> Term<'g> {
         input.builder.apply(self.clone(), &[input, kernel])
+    }
+
+    /// A GPU convolves only floats. Each turn multiplies one tap of the kernel with the slice of the input under it.
+    fn by_products<'g>(&self, input: Term<'g>, kernel: Term<'g>, result: &Type) -> Term<'g> {
+        let (builder, taps) = (input.builder, kernel.shape()[2..].to_vec());
+        let input = self.0.iter().zip(2..).fold(input, |x, (spec, axis)| {
+            let [before, after] = spec.padding.map(|edge| edge.max(0) as usize);
+            let padded = x.apply(Pad { axis, before, after, between: spec.input_dilation - 1 });
+            padded.slice(axis, spec.padding[0].min(0).unsigned_abs() as usize..padded.shape()[axis])
+        });
+        let spans = self.0.iter().zip(&result.shape[2..]).map(|(axis, &length)| dilated(length, axis.stride) as usize);
+        let windows = Windows { axes: (2..result.rank()).collect(), sizes: spans.collect() };
+        let weights = kernel.reshape(&[kernel.dim(0), kernel.dim(1), taps.iter().product()]);
+        let start = [builder.full(result, 0)];
+        Loop::counted(builder, weights.dim(2), &[input, weights], &start, |tap, given, sum| {
+            let start = |(i, axis): (usize, &ConvAxis)| {
+                let coordinate = tap.binary(Binary::Div, taps[i + 1..].iter().product::<usize>());
+                coordinate.binary(Binary::Rem, taps[i]) * axis.kernel_dilation
+            };
+            let window = given[0].gather(&windows, &self.0.iter().enumerate().map(start).collect::<Vec<_>>());
+            let under = (0..taps.len())
+                .fold(window, |x, i| x.stride(i + 2, 0, result.shape[i + 2], self.0[i].stride))
+                .swap_axes(0, 1);
+            let product = given[1].take(2, tap).matmul(under.reshape(&[under.dim(0), under.count() / under.dim(0)]));
+            let shape = [&[result.shape[1], result.shape[0]], &result.shape[2..]].concat();
+            vec![Fold::Sum.of(sum[0], product.reshape(&shape).swap_axes(0, 1))]
+        })[0]
     }
 }
 
@@ -118,6 +145,9 @@ impl Primitive for Conv {
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
         if let Some(native) = cpu::convolution(writer, self, args, &results[0]) {
             return native;
+        }
+        if !results[0].dtype.is_float() && !writer.has_native_kernels() && args.iter().all(|x| x.ty.count() > 0) {
+            return writer.compose(args, |_, x| vec![self.by_products(x[0], x[1], &results[0])]);
         }
         let space: String = (0..self.0.len()).map(|axis| format!(", {axis}")).collect();
         let attributes = format!(

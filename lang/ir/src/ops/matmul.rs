@@ -2,7 +2,7 @@ use super::{Native, Primitive, Tangents, Types, matrix_size, one, stacked, total
 use crate::Term;
 use crate::lower::{Ssa, Writer, cpu, list};
 use crate::transform::{Batching, Differentiating, Transposing};
-use anvl_dtype::Type;
+use anvl_dtype::{DType, Type};
 use anvl_routine::Kernel;
 
 /// The product of two stacks of matrices with the same leading axes, either stored transposed. 16-bit floats are
@@ -55,7 +55,8 @@ impl Primitive for MatMul {
             return product;
         }
         let dtype = results[0].dtype;
-        if dtype.is_float() && dtype.size() == 2 {
+        let is_narrow = dtype.is_float() && dtype.size() == 2;
+        if is_narrow && writer.has_native_kernels() {
             return writer.compose(args, |g, x| vec![g.apply(*self, &[x[0].widened(), x[1].widened()]).convert(dtype)]);
         }
         let batch = results[0].rank() - 2;
@@ -66,7 +67,9 @@ impl Primitive for MatMul {
             batch + usize::from(!self.transposed[0]),
             batch + usize::from(self.transposed[1]),
         );
-        writer.op("dot_general", args, &attributes, results)
+        let sums = results[0].with_dtype(if is_narrow { DType::F32 } else { dtype });
+        let product = writer.op("dot_general", args, &attributes, &[sums]);
+        writer.compose(&product, |_, x| vec![x[0].convert(dtype)])
     }
 
     fn jvp<'g>(&self, at: &Differentiating<'_, 'g>) -> Tangents<'g> {
