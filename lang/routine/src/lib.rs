@@ -6,7 +6,7 @@ pub mod fits;
 pub mod random;
 mod spelling;
 
-pub use spelling::{Spelling, TARGET};
+pub use spelling::{STAGED_TARGET, Spelling, TARGET};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {

@@ -3,8 +3,10 @@
 use crate::{Factorisation, Fold, Function, Kernel, Routine, Special, Tail, Triangle};
 use std::fmt;
 
-/// The one custom-call target, which serves every routine.
+/// The custom-call target that serves every routine.
 pub const TARGET: &str = "anvl_host";
+/// The same for arrays that the host cannot read in place.
+pub const STAGED_TARGET: &str = "anvl_staged";
 
 /// Each row serves as a pattern and as a value, so a kernel without a row does not compile.
 macro_rules! kernel_names {

@@ -14,7 +14,7 @@ fn types_of(values: &[Ssa]) -> Vec<Type> {
 
 /// Whether computing it when it is not needed costs less than a branch would.
 fn is_trifling(branch: &Graph) -> bool {
-    let cost = cost::of_graph(branch);
+    let cost = cost::of_graph(branch, Target::Host);
     cost.stretch <= 64
         && !cost.has_control_flow
         && !branch.effects.reports
@@ -26,10 +26,15 @@ const UNROLLED_TURNS: usize = 8;
 
 /// Whether a turn is so little work that this matters, whatever that work is.
 fn is_tiny(repetition: &Loop) -> bool {
-    let (body, cost) = (&repetition.body, cost::of_graph(&repetition.body));
+    const MOST_NANOSECONDS: usize = 24;
+    const MOST_REGISTERS: usize = 8;
+    let (body, cost) = (&repetition.body, cost::of_graph(&repetition.body, Target::Host));
     let carried: usize = body.output_types().map(Type::count).sum();
     let is_plain = !(repetition.exits || cost.has_control_flow || body.effects.any());
-    is_plain && body.outputs.len() == repetition.carried && cost.stretch <= 24 && carried <= 8
+    is_plain
+        && body.outputs.len() == repetition.carried
+        && cost.stretch <= MOST_NANOSECONDS
+        && carried <= MOST_REGISTERS
 }
 
 impl Writer {
@@ -64,7 +69,7 @@ impl Writer {
             state.push(self.empty_stack(repetition, Type::new(entry.dtype, &shape)));
         }
         let turn = |writer: &mut Writer, state: Vec<Ssa>| writer.turn(repetition, &given, state);
-        let pacing = if self.target == Target::Host { cost::pacing(repetition).0 } else { Pacing::Unpolled };
+        let pacing = cost::pacing(repetition, self.target).0;
         // The outermost loop with a bound tells the host how far it is, each time that it polls.
         let (was_in_loop, was_in_counted_loop) =
             (std::mem::replace(&mut self.is_in_loop, true), self.is_in_counted_loop);
@@ -107,7 +112,7 @@ impl Writer {
     /// The stacks of a block, or of a loop that exits, are for a backward pass, which reads only what was written.
     fn empty_stack(&mut self, repetition: &Loop, ty: Type) -> Ssa {
         const WORTH_A_CALL: usize = 1 << 14;
-        match self.target == Target::Host && (repetition.resumes || repetition.exits) && ty.bytes() >= WORTH_A_CALL {
+        match self.has_native_kernels() && (repetition.resumes || repetition.exits) && ty.bytes() >= WORTH_A_CALL {
             true => self.host_call(Routine::Reserve, &[], &[ty]).remove(0),
             false => self.splat(&ty, 0),
         }

@@ -1,11 +1,21 @@
 //! Rough running times, in nanoseconds, which decide where loops poll for an interrupt.
 
+use super::Target;
 use crate::Graph;
 use crate::ops::{Loop, Op, Rules};
 use anvl_dtype::Type;
 
 /// How long code may run between polls.
 const POLL_INTERVAL: usize = 2_000_000;
+/// A guess at a modest GPU: each operation takes this long to start, and then goes so many times faster than a core.
+const GPU_LAUNCH: usize = 2_000;
+const GPU_SPEEDUP: usize = 20;
+
+/// Whether a GPU leaves it to a native kernel.
+fn runs_on_host(op: &Op) -> bool {
+    use Op::*;
+    matches!(op, Cholesky(_) | Lu(_) | Qr(_) | Eigh(_) | Svd(_) | Native(_) | Special(_))
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
@@ -14,18 +24,23 @@ pub(super) struct Cost {
     pub has_control_flow: bool,
 }
 
-pub(super) fn of_graph(graph: &Graph) -> Cost {
+pub(super) fn of_graph(graph: &Graph, target: Target) -> Cost {
     let mut total = Cost::default();
     for node in &graph.nodes {
         let stretch = match node.op.rules() {
             _ if matches!(node.op, Op::Constant(_) | Op::Broadcast(_) | Op::Reshape(_)) => 0,
             Rules::Primitive(primitive) => {
                 let args: Vec<&Type> = node.args.iter().map(|&var| graph.ty(var)).collect();
-                primitive.cost(&args, &node.results().map(|var| graph.ty(var)).collect::<Vec<_>>()).max(1)
+                let on_cpu = primitive.cost(&args, &node.results().map(|var| graph.ty(var)).collect::<Vec<_>>());
+                if target == Target::Gpu && !runs_on_host(&node.op) {
+                    GPU_LAUNCH + on_cpu / GPU_SPEEDUP
+                } else {
+                    on_cpu.max(1)
+                }
             }
-            Rules::Cond(cond) => cond.branches.iter().map(|branch| of_graph(branch).stretch).max().unwrap_or(0),
-            Rules::Loop(repetition) => pacing(repetition).1,
-            Rules::Call(call) => of_graph(&call.body).stretch,
+            Rules::Cond(cond) => cond.branches.iter().map(|branch| of_graph(branch, target).stretch).max().unwrap_or(0),
+            Rules::Loop(repetition) => pacing(repetition, target).1,
+            Rules::Call(call) => of_graph(&call.body, target).stretch,
         };
         total.stretch = total.stretch.saturating_add(stretch);
         total.has_control_flow |= !node.op.subgraphs().is_empty();
@@ -36,11 +51,11 @@ pub(super) fn of_graph(graph: &Graph) -> Cost {
 
 /// Of a graph with no loop.
 pub(crate) fn nanoseconds(graph: &Graph) -> usize {
-    of_graph(graph).stretch
+    of_graph(graph, Target::Host).stretch
 }
 
 pub(super) enum Pacing {
-    /// It ends soon enough by itself.
+    /// It ends soon enough by itself, or the target cannot poll.
     Unpolled,
     EveryTurn,
     /// An outer loop polls, and an inner one runs this many turns as fast as if there were no polls.
@@ -48,13 +63,14 @@ pub(super) enum Pacing {
 }
 
 /// How a loop polls, and its longest stretch.
-pub(super) fn pacing(repetition: &Loop) -> (Pacing, usize) {
+pub(super) fn pacing(repetition: &Loop, target: Target) -> (Pacing, usize) {
     const WORTH_NESTING: usize = 32;
     // Small operations take far longer than their sizes say, unless XLA compiles the whole loop as one.
     const MOST_TURNS: usize = 8192;
-    let turn = of_graph(&repetition.body).stretch.saturating_add(10);
+    let turn = of_graph(&repetition.body, target).stretch.saturating_add(10);
     match repetition.capacity.map(|turns| turns.saturating_mul(turn)) {
         Some(whole) if whole <= POLL_INTERVAL / 4 => (Pacing::Unpolled, whole),
+        whole if target == Target::Portable => (Pacing::Unpolled, whole.unwrap_or(usize::MAX)),
         _ if POLL_INTERVAL / turn < WORTH_NESTING => (Pacing::EveryTurn, turn.max(POLL_INTERVAL)),
         _ => (Pacing::Every((POLL_INTERVAL / turn).min(MOST_TURNS)), POLL_INTERVAL),
     }

@@ -27,7 +27,9 @@ use writer::{State, TensorType};
 pub enum Target {
     /// Plain StableHLO: no native kernels, reports or polls.
     Portable,
-    /// The CPU plugin, whose code can call back into the runtime.
+    /// The same, with calls to the host for polls, reports and the kernels that StableHLO lacks. Their arrays are copied.
+    Gpu,
+    /// The CPU plugin, whose code calls back into the runtime wherever that is faster.
     Host,
 }
 
@@ -60,7 +62,7 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
     let word = Type::scalar(DType::U64);
     let random = writer.parameter(&word);
     let token = writer.parameter(&word);
-    let reports = graph.effects.reports && target == Target::Host;
+    let reports = graph.effects.reports && writer.calls_host();
     writer.poll_token = Some(token.clone());
     writer.state = State {
         failure: graph
@@ -90,7 +92,7 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
         text: format!("module {{\n  func.func public @main({parameters}) -> ({types}) {{\n{}  }}\n}}\n", writer.text),
         effects: graph.effects,
         takes_token,
-        longest_stretch: cost::of_graph(graph).stretch,
+        longest_stretch: cost::of_graph(graph, target).stretch,
         kernel_calls: writer.kernel_calls,
         islands: writer.islands,
         settings: settings(graph, target),
@@ -100,6 +102,12 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
 fn settings(graph: &Graph, target: Target) -> Vec<(String, String)> {
     // By default a chain of 16-bit operations is worked in f32, where it neither rounds nor overflows.
     let everywhere = ("xla_allow_excess_precision", "false".to_string());
-    let own = (target == Target::Host).then(|| cpu::settings(graph));
-    [everywhere].into_iter().chain(own.into_iter().flatten()).map(|(name, value)| (name.into(), value)).collect()
+    let own = match target {
+        Target::Host => cpu::settings(graph).into(),
+        // It rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
+        Target::Gpu => vec![("xla_disable_hlo_passes", "algsimp,gpu-algebraic-simplifier".into())],
+        // XLA's own factorisations leave forms that only its simplifier removes.
+        Target::Portable => Vec::new(),
+    };
+    [everywhere].into_iter().chain(own).map(|(name, value)| (name.into(), value)).collect()
 }

@@ -6,7 +6,7 @@ use super::{KernelCall, Rounding, Target};
 use crate::ops::{Broadcast, Island, Primitive, Rules};
 use crate::{Builder, Effects, Graph, Node, Term};
 use anvl_dtype::{DType, Scalar, Type};
-use anvl_routine::{Kernel, Routine, TARGET};
+use anvl_routine::{Kernel, Routine, STAGED_TARGET, TARGET};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Write};
 
@@ -93,9 +93,6 @@ impl State {
     }
 }
 
-/// The depth of what stands directly in `@main`.
-const OUTERMOST: usize = 2;
-
 pub(crate) struct Writer {
     pub(super) target: Target,
     rounding: Rounding,
@@ -131,12 +128,17 @@ impl Writer {
             islands,
             broadcasts,
             names: 0,
-            depth: OUTERMOST,
+            // Inside the module and `@main`.
+            depth: 2,
         }
     }
 
     pub fn has_native_kernels(&self) -> bool {
         self.target == Target::Host
+    }
+
+    pub fn calls_host(&self) -> bool {
+        self.target != Target::Portable
     }
 
     pub fn refuse(&mut self, reason: &'static str) {
@@ -268,8 +270,9 @@ impl Writer {
             0 => "dense<> : tensor<0xindex>".to_string(),
             rank => format!("dense<{}> : tensor<{rank}xindex>", list((0..rank).rev())),
         };
+        let target = if self.target == Target::Gpu { STAGED_TARGET } else { TARGET };
         let attributes = format!(
-            "call_target_name = \"{TARGET}\", api_version = 4 : i32, has_side_effect = {}, \
+            "call_target_name = \"{target}\", api_version = 4 : i32, has_side_effect = {}, \
              backend_config = {}, operand_layouts = {}, result_layouts = {}",
             routine.has_side_effect(),
             routine.spelling(),
@@ -369,14 +372,15 @@ impl Writer {
     }
 
     pub(super) fn graph(&mut self, graph: &Graph, inputs: &[Ssa], outputs: Outputs) -> Vec<Ssa> {
-        let (must_round, is_seam) = (must_round(graph, self.rounding, outputs), seams(graph));
+        let must_round = must_round(graph, self.rounding, outputs);
+        let is_seam = self.has_native_kernels().then(|| seams(graph));
         graph.interpret(inputs.iter().cloned(), |node, args| {
             let results = self.node(graph, node, args);
             let results = match node.results().any(|var| must_round[var.index()]) {
                 true => self.compose(&results, |_, x| vec![rounded(x[0])]),
                 false => results,
             };
-            let is_cut = self.has_native_kernels() && node.results().any(|var| is_seam[var.index()]);
+            let is_cut = is_seam.as_ref().is_some_and(|is_seam| node.results().any(|var| is_seam[var.index()]));
             if is_cut { self.barrier(&results) } else { results }
         })
     }

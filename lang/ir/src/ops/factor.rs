@@ -22,7 +22,7 @@ impl Primitive for Cholesky {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if writer.has_native_kernels() {
+        if writer.calls_host() {
             return writer.kernel(Kernel::Cholesky, args, results);
         }
         let factor = writer.op("cholesky", args, "lower = true", results);
@@ -61,7 +61,7 @@ impl Primitive for Lu {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if writer.has_native_kernels() {
+        if writer.calls_host() {
             return writer.kernel(Kernel::Lu, args, results);
         }
         writer.compose(args, |_, x| portable_lu::factor(x[0]))
@@ -114,7 +114,7 @@ impl Primitive for Qr {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if writer.has_native_kernels() {
+        if writer.calls_host() {
             return writer.kernel(Kernel::Qr, args, results);
         }
         let ((rows, columns), inner) = (matrix_size(&args[0].ty), matrix_size(&results[0]).1);

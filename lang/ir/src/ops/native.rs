@@ -17,10 +17,8 @@ impl Primitive for Native {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if !writer.has_native_kernels() {
-            writer.refuse(
-                "`eig` and the factorisations of complex matrices have no portable StableHLO, and run only on the CPU",
-            );
+        if !writer.calls_host() {
+            writer.refuse("`eig` and the factorisations of complex matrices have no portable StableHLO");
         }
         writer.kernel(self.kernel, args, results)
     }

@@ -76,6 +76,10 @@ impl Reduce {
     }
 
     pub(crate) fn lower_plainly(&self, writer: &mut Writer, x: &Ssa) -> Vec<Ssa> {
+        // With its simplifier off, XLA crashes on a reduction of no axis.
+        if self.axes.is_empty() {
+            return vec![x.clone()];
+        }
         let (initial, body) = self.fold.lower(writer, x.ty.dtype);
         let attributes = format!("dimensions = {}", integers(&self.axes));
         writer.op_with_regions("reduce", &[x.clone(), initial], &[body], &attributes, &self.infer(&[&x.ty]))

@@ -78,8 +78,8 @@ impl Primitive for Special {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if !writer.has_native_kernels() {
-            writer.refuse("this special function has no portable StableHLO, and runs only on the CPU");
+        if !writer.calls_host() {
+            writer.refuse("this special function has no portable StableHLO");
         }
         writer.kernel(Kernel::Special(*self), args, results)
     }

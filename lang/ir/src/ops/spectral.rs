@@ -50,7 +50,7 @@ impl Primitive for Eigh {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if writer.has_native_kernels() {
+        if writer.calls_host() {
             return writer.kernel(Kernel::Eigh, args, results);
         }
         // Lower triangle, sorted, at most 100 Jacobi sweeps, and a tolerance.
@@ -105,8 +105,8 @@ impl Primitive for Svd {
     }
 
     fn lower(&self, writer: &mut Writer, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
-        if !writer.has_native_kernels() {
-            writer.refuse("`svd` and `lstsq` have no portable StableHLO, and run only on the CPU");
+        if !writer.calls_host() {
+            writer.refuse("`svd` and `lstsq` have no portable StableHLO");
         }
         writer.kernel(Kernel::Svd, args, results)
     }

@@ -26,9 +26,8 @@ pub(crate) fn unary(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>>
 
 pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Vec<Ssa>> {
     match op {
-        _ if !writer.has_native_kernels() => None,
-        Binary::Atan2 => formulas::atan2(writer, args),
-        Binary::Polygamma => Some(kernels::polygamma(writer, args)),
+        Binary::Atan2 if writer.has_native_kernels() => formulas::atan2(writer, args),
+        Binary::Polygamma if writer.calls_host() => Some(kernels::polygamma(writer, args)),
         _ => None,
     }
 }
