@@ -1,3 +1,4 @@
+use anvl_ir::Target;
 use anvl_runtime::{Config, system};
 use std::env;
 use std::path::PathBuf;
@@ -25,6 +26,8 @@ pub struct Options {
     pub jit: bool,
     /// Whether un-jitted statements may run without a compile.
     pub direct: bool,
+    /// The lowering to use on every device, so that a CPU can try what another would be given.
+    pub lowering: Option<Target>,
     /// The bytes that loops keep for a backward pass. `None` goes by the memory that is free.
     pub checkpoint_room: Option<usize>,
     pub tables: bool,
@@ -55,6 +58,7 @@ impl Options {
             cpu_devices: 1,
             cache_folder: variable("ANVL_CACHE_DIR").map(PathBuf::from).or_else(usual_folder),
             cache_bytes: cache_bytes as u64,
+            module_folder: variable("ANVL_MODULE_DIR").map(PathBuf::from),
             prober: None,
         };
         let direct = match variable("ANVL_DIRECT") {
@@ -64,12 +68,19 @@ impl Options {
             }
             _ => true,
         };
+        let lowering = match variable("ANVL_LOWERING") {
+            None => None,
+            Some(name) if name == "gpu" => Some(Target::Gpu),
+            Some(name) if name == "portable" => Some(Target::Portable),
+            Some(name) => return Err(format!("ANVL_LOWERING: expected `gpu` or `portable`, not {name:?}")),
+        };
         let rust_helper = variable("ANVL_RUST_HELPER").map(PathBuf::from);
         Ok(Options {
             runtime,
             device: None,
             jit: true,
             direct,
+            lowering,
             checkpoint_room: None,
             tables: true,
             can_edit: false,

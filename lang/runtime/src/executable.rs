@@ -120,7 +120,7 @@ impl Runtime {
         let context = (
             (&client.path, file, &client.version),
             (device.name(), device.kind(), system::processor()),
-            (std::env::var_os("XLA_FLAGS"), &module.settings),
+            (&client.xla_flags, &module.settings),
         );
         let mut hasher = blake3::Hasher::new();
         Key(hasher.update(format!("{context:?}\n").as_bytes()).update(module.text.as_bytes()).finalize())
@@ -186,6 +186,11 @@ impl Runtime {
     }
 
     fn compile(&mut self, module: &Module, key: Key, device: &Device) -> Result<(RawExecutable, ExecutableStats)> {
+        if let Some(folder) = &self.config.module_folder {
+            let file = folder.join(format!("{}.mlir", &blake3::hash(module.text.as_bytes()).to_hex()[..16]));
+            let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, &*module.text));
+            written.map_err(|problem| Error::Device(format!("{} cannot be written: {problem}", file.display())))?;
+        }
         let (client, raw_device, wants_entry) = (device.client(), device.raw(), self.disk.is_some());
         let (text, settings) = (module.text.clone(), module.settings.clone());
         let work = move || {

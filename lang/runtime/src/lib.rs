@@ -12,12 +12,14 @@ mod disk_cache;
 mod error;
 mod executable;
 mod execute;
+mod host_calls;
 mod odometer;
 mod pjrt_api;
 pub mod plugins;
 mod runtime;
 mod subnormals;
 pub mod system;
+mod xla_flags;
 
 pub use anvl_native::workspace_bytes;
 pub use block::Block;
@@ -29,6 +31,7 @@ pub use error::Error;
 pub use executable::{Executable, HostFunction, Key, Module, Origin, Output, Setting};
 pub use execute::{Argument, Outcome, Run};
 pub use odometer::{Odometer, Turns};
+pub use pjrt_api::Topology;
 pub use runtime::{Config, PluginFailure, Runtime};
 pub use subnormals::flushing_subnormals;
 

@@ -17,6 +17,8 @@ pub struct Config {
     pub cpu_devices: usize,
     pub cache_folder: Option<PathBuf>,
     pub cache_bytes: u64,
+    /// Where to write the text of each module that is compiled.
+    pub module_folder: Option<PathBuf>,
     /// A program that runs [`plugins::probe`] when called as `PROGRAM plugin probe PATH`.
     pub prober: Option<PathBuf>,
 }
@@ -30,7 +32,7 @@ pub struct PluginFailure {
 }
 
 pub struct Runtime {
-    config: Config,
+    pub(crate) config: Config,
     devices: Vec<Device>,
     failures: Vec<PluginFailure>,
     tried: Vec<PathBuf>,
@@ -100,7 +102,7 @@ impl Runtime {
         }
         self.tried.push(path.clone());
         crate::flushing_subnormals(|| anvl_native::start_threads(crate::subnormals::keeping_subnormals));
-        let opened = plugins::check_xla_flags(self.config.prober.as_deref(), &path)
+        let opened = crate::xla_flags::check(self.config.prober.as_deref(), &path)
             .map_err(|reason| (false, reason))
             .and_then(|()| Client::open(&path, self.config.cpu_devices));
         let (lacks_hardware, reason) = match opened {

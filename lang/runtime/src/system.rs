@@ -26,24 +26,10 @@ pub fn prepare_process() {
         if std::env::var_os("TF_CPP_MIN_LOG_LEVEL").is_none() {
             std::env::set_var("TF_CPP_MIN_LOG_LEVEL", "3");
         }
-        // A value that does not start with `--` names a file of flags, which ours cannot be added to.
-        let theirs = users_xla_flags();
-        if theirs.is_empty() || theirs.starts_with("--") {
-            std::env::set_var("XLA_FLAGS", format!("{OWN_XLA_FLAGS} {theirs}"));
-        }
+        // From now on it is only replaced, which `xla_flags::present` relies on.
+        std::env::set_var("XLA_FLAGS", crate::xla_flags::users());
         crate::allocator::keep_freed_pages();
     }
-}
-
-/// XLA takes longer to start a small operation than to do it, so it compiles a loop whose turn touches few bytes as one
-/// kernel. Its own bound of 1 KiB leaves out the gradients of most such loops, and no compile option can move it.
-/// The second lets LLVM interleave the turns of a loop over a long formula, whose steps would else wait for each other.
-const OWN_XLA_FLAGS: &str =
-    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384,-small-loop-cost=200";
-
-pub(crate) fn users_xla_flags() -> String {
-    let all = std::env::var_os("XLA_FLAGS").unwrap_or_default();
-    all.to_string_lossy().trim_start_matches(OWN_XLA_FLAGS).trim().into()
 }
 
 /// Ends the process without running XLA's destructors, which abandoned work may still need.

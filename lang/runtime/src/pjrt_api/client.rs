@@ -1,5 +1,5 @@
-use super::{Table, ffi, items, library};
-use crate::AllocatorStats;
+use super::{RawExecutable, Table, ffi, items, library};
+use crate::{AllocatorStats, xla_flags};
 use pjrt::NamedValue;
 use pjrt_sys::{PJRT_Client, PJRT_Device, PJRT_NamedValue};
 use std::mem::ManuallyDrop;
@@ -16,6 +16,7 @@ pub struct Client {
     pub devices: Vec<RawDevice>,
     /// Whether compiled code can call back into this process.
     pub has_host_calls: bool,
+    pub xla_flags: String,
 }
 
 // SAFETY: a PJRT client may be used from any thread, and this one is never destroyed.
@@ -36,6 +37,18 @@ unsafe impl Sync for RawDevice {}
 
 static CLIENTS: Mutex<Vec<(usize, &'static Client)>> = Mutex::new(Vec::new());
 
+fn load_with_flags(clients: &[(usize, &'static Client)], path: &Path) -> Result<&'static Table, String> {
+    let flags = xla_flags::for_plugin(path);
+    clients.iter().filter(|(_, earlier)| earlier.xla_flags != flags).for_each(|(_, earlier)| earlier.read_flags());
+    xla_flags::present(&flags);
+    library::load(path)
+}
+
+/// For a plugin that is to have no client.
+pub(super) fn load_alone(path: &Path) -> Result<&'static Table, String> {
+    load_with_flags(&CLIENTS.lock().unwrap_or_else(PoisonError::into_inner), path)
+}
+
 impl Client {
     /// The process's one client for this plugin and number of CPU devices.
     pub fn open(path: &Path, cpu_devices: usize) -> Result<&'static Client, (bool, String)> {
@@ -43,7 +56,7 @@ impl Client {
         if let Some((_, client)) = clients.iter().find(|(count, client)| *count == cpu_devices && client.path == path) {
             return Ok(client);
         }
-        let table = library::load(path).map_err(|reason| (false, reason))?;
+        let table = load_with_flags(&clients, path).map_err(|reason| (false, reason))?;
         let client = Box::leak(Box::new(Client::create(table, path, cpu_devices).map_err(|e| (true, e.to_string()))?));
         clients.push((cpu_devices, client));
         Ok(client)
@@ -93,9 +106,17 @@ impl Client {
             path: path.into(),
             version: format!("PJRT {}.{}{build}", api.major_version, api.minor_version),
             devices: devices.collect(),
-            has_host_calls: platform == "cpu" && ffi::register_handlers(table),
+            has_host_calls: ffi::register_handlers(table, &platform),
+            xla_flags: xla_flags::for_plugin(path),
             platform,
         })
+    }
+
+    /// XLA reads `XLA_FLAGS` at its first compile, if not before.
+    pub fn read_flags(&'static self) {
+        if let Some(device) = self.devices.first() {
+            RawExecutable::compile(self, device, "func.func @main() { return }", &[]).ok();
+        }
     }
 
     pub fn is_cpu(&self) -> bool {

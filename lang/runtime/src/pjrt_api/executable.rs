@@ -1,10 +1,8 @@
 use super::element_type::dtype_of;
+use super::options::{compile_options, program};
 use super::{Client, RawBuffer, RawDevice, copy_text, items};
 use crate::{Error, Result, Setting};
 use anvl_dtype::Type;
-use pjrt_sys::protos::xla::{
-    DeviceAssignmentProto, OptionOverrideProto, device_assignment_proto, option_override_proto,
-};
 use pjrt_sys::*;
 use smallvec::SmallVec;
 
@@ -36,36 +34,9 @@ pub struct ExecutableStats {
     pub flops: Option<f64>,
 }
 
-fn compile_options(device: &RawDevice, settings: &[Setting]) -> Vec<u8> {
-    let mut options = pjrt::CompileOptions::new();
-    let proto = options.proto_mut();
-    let computation = device_assignment_proto::ComputationDevice { replica_device_ids: vec![device.id.into()] };
-    proto.executable_build_options.get_or_insert_default().device_assignment =
-        Some(DeviceAssignmentProto { replica_count: 1, computation_count: 1, computation_devices: vec![computation] });
-    // The CPU plugin's default lets `maximum` and `minimum` lose a NaN.
-    let keeps_nan = ("xla_cpu_enable_fast_min_max".to_string(), "false".to_string());
-    for (name, text) in settings.iter().chain([&keeps_nan]) {
-        use option_override_proto::Value;
-        let value = match (text.parse(), text.parse()) {
-            (Ok(flag), _) => Value::BoolField(flag),
-            (_, Ok(number)) => Value::IntField(number),
-            _ => Value::StringField(text.clone()),
-        };
-        proto.env_option_overrides.insert(name.clone(), OptionOverrideProto { value: Some(value) });
-    }
-    options.encode()
-}
-
 impl RawExecutable {
     pub fn compile(client: &'static Client, device: &RawDevice, text: &str, settings: &[Setting]) -> Result<Self> {
-        let (options, format) = (compile_options(device, settings), "mlir");
-        let program = PJRT_Program {
-            code: text.as_ptr().cast_mut().cast(),
-            code_size: text.len(),
-            format: format.as_ptr().cast(),
-            format_size: format.len(),
-            ..PJRT_Program::new()
-        };
+        let (options, program) = (compile_options(&client.path, device.id, settings), program(text.as_bytes(), "mlir"));
         // SAFETY: the program and the options outlive the call.
         let compiled = unsafe {
             call!(

@@ -1,18 +1,17 @@
-//! XLA's foreign function interface, version 0.2: how compiled CPU code calls back into this process.
+//! XLA's foreign function interface, version 0.2: how compiled code calls back into this process.
 //!
-//! A module calls one target, and the call's attributes spell the [`Routine`] that it wants.
+//! A call's attributes spell the [`Routine`] that it wants, and its target says whether the arrays must be copied.
 
 use super::element_type::{dtype_of_foreign, element_type};
-use super::{Table, items};
-use crate::Error;
-use crate::control::Control;
-use anvl_dtype::{DType, HostArray, Type};
+use super::staging::{self, Link, SameMemory};
+use super::{Table, cuda, items};
+use crate::host_calls;
+use anvl_dtype::DType;
 use anvl_native::{Input, Output};
-use anvl_routine::{Routine, Spelling, TARGET};
+use anvl_routine::{Routine, STAGED_TARGET, Spelling, TARGET};
 use pjrt_sys::{PJRT_Buffer_Type, PJRT_Error, PJRT_Extension_Base, PJRT_Extension_Type_PJRT_Extension_Type_FFI};
 use smallvec::SmallVec;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::sync::Arc;
 
 #[repr(C)]
 struct Extension {
@@ -22,11 +21,13 @@ struct Extension {
     register_handler: Option<unsafe extern "C" fn(*mut Registration) -> *mut PJRT_Error>,
 }
 
+type Handler = extern "C" fn(&CallFrame) -> *mut c_void;
+
 #[repr(C)]
 struct Registration {
     struct_size: usize,
     target: Text,
-    handler: extern "C" fn(&CallFrame) -> *mut c_void,
+    handler: Handler,
     platform: Text,
     traits: u32,
 }
@@ -71,6 +72,15 @@ struct Api {
     version: Version,
     internal: *const c_void,
     create_error: unsafe extern "C" fn(*mut ErrorArgs) -> *mut c_void,
+    unused: [*const c_void; 3],
+    get_stream: unsafe extern "C" fn(*mut StreamArgs) -> *mut c_void,
+}
+
+#[repr(C)]
+struct StreamArgs {
+    header: Header,
+    context: *mut c_void,
+    stream: *mut c_void,
 }
 
 #[repr(C)]
@@ -130,7 +140,7 @@ impl Header {
     }
 }
 
-pub(super) fn register_handlers(table: &Table) -> bool {
+pub(super) fn register_handlers(table: &Table, platform: &str) -> bool {
     let text = |text: &'static str| Text { start: text.as_ptr(), len: text.len() };
     // SAFETY: extensions are a static linked list, each of the type that its tag says.
     let register = unsafe {
@@ -139,13 +149,67 @@ pub(super) fn register_handlers(table: &Table) -> bool {
             .filter(|extension| extension.struct_size >= size_of::<Extension>())
             .and_then(|extension| (*std::ptr::from_ref(extension).cast::<Extension>()).register_handler)
     };
-    let registration =
-        Registration { struct_size: 0, target: text(TARGET), handler, platform: text("Host"), traits: 0 };
-    // SAFETY: the struct is the one that this entry takes, and its texts and handler are static.
-    unsafe { table.call(register, "FFI extension", registration) }.is_ok()
+    let handlers: &[(&str, &str, Handler)] = match platform {
+        "cpu" => &[(TARGET, "Host", in_place), (STAGED_TARGET, "Host", staged_on_cpu)],
+        "cuda" => &[(STAGED_TARGET, "CUDA", staged_on_cuda)],
+        _ => return false,
+    };
+    handlers.iter().all(|&(target, platform, handler)| {
+        let registration =
+            Registration { struct_size: 0, target: text(target), handler, platform: text(platform), traits: 0 };
+        // SAFETY: the struct is the one that this entry takes, and its texts and handler are static.
+        unsafe { table.call(register, "FFI extension", registration) }.is_ok()
+    })
 }
 
-extern "C" fn handler(frame: &CallFrame) -> *mut c_void {
+extern "C" fn in_place(frame: &CallFrame) -> *mut c_void {
+    answer(frame, || {
+        let mut inputs = SmallVec::<[Input; 4]>::new();
+        for view in frame.operands.views() {
+            let Place { dtype, shape, memory } = view.place()?;
+            // SAFETY: operands are initialised, and not written during the call.
+            inputs.push(Input { dtype, shape, bytes: unsafe { &*memory } });
+        }
+        let mut outputs = SmallVec::<[Output; 3]>::new();
+        for view in frame.results.views() {
+            let Place { dtype, shape, memory } = view.place()?;
+            // SAFETY: results alias neither each other nor an operand, and any byte is a valid `u8`.
+            outputs.push(Output { dtype, shape, bytes: unsafe { &mut *memory } });
+        }
+        host_calls::serve(frame.attributes.routine().ok_or(NO_ROUTINE)?, &inputs, &mut outputs)
+    })
+}
+
+const NO_ROUTINE: &str = "a host call names no routine";
+
+fn staged(frame: &CallFrame, link: &impl Link) -> Result<(), String> {
+    let [operands, results] = [&frame.operands, &frame.results].map(|all| all.views().map(View::place));
+    let (operands, results) = (operands.collect::<Result<Vec<_>, _>>()?, results.collect::<Result<Vec<_>, _>>()?);
+    // SAFETY: XLA lends these for the whole call, in the memory of the platform that the handler is registered for.
+    unsafe { staging::serve(frame.attributes.routine().ok_or(NO_ROUTINE)?, link, &operands, &results) }
+}
+
+extern "C" fn staged_on_cpu(frame: &CallFrame) -> *mut c_void {
+    answer(frame, || staged(frame, &SameMemory))
+}
+
+extern "C" fn staged_on_cuda(frame: &CallFrame) -> *mut c_void {
+    answer(frame, || {
+        let mut args =
+            StreamArgs { header: Header::of::<StreamArgs>(), context: frame.context, stream: std::ptr::null_mut() };
+        // SAFETY: the context is this call's, and so is the stream, which is not used after it.
+        let stream = unsafe {
+            if !(frame.api.get_stream)(&mut args).is_null() {
+                return Err("XLA gave a host call no CUDA stream".into());
+            }
+            cuda::Stream::enter(args.stream)
+        }?;
+        staged(frame, &stream)
+    })
+}
+
+/// Does `work`, unless XLA only asks for the version, and gives its error in XLA's form.
+fn answer(frame: &CallFrame, work: impl FnOnce() -> Result<(), String>) -> *mut c_void {
     const METADATA: c_int = 1;
     const ABORTED: c_int = 10;
     // SAFETY: XLA passes either no extension, or one that asks us to fill in its metadata.
@@ -158,7 +222,7 @@ extern "C" fn handler(frame: &CallFrame) -> *mut c_void {
         metadata.traits = 0;
         return std::ptr::null_mut();
     }
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| dispatch(frame)));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
     let Err(message) = outcome.unwrap_or_else(|_| Err("a native kernel panicked".into())) else {
         return std::ptr::null_mut();
     };
@@ -175,16 +239,22 @@ impl Buffers {
     }
 }
 
+/// An operand or a result, whose memory may be a device's.
+pub(super) struct Place<'a> {
+    pub dtype: DType,
+    pub shape: &'a [usize],
+    pub memory: *mut [u8],
+}
+
 impl View {
-    /// Its dtype, its shape and its memory.
-    fn parts(&self) -> Result<(DType, &[usize], *mut [u8]), &'static str> {
+    fn place(&self) -> Result<Place<'_>, &'static str> {
         let dtype = dtype_of_foreign(self.dtype).ok_or("a host call has an array of an unknown dtype")?;
         // SAFETY: the frame owns the dimensions for the whole call.
         let shape = unsafe { items(self.dims, self.rank) };
         let len = shape.iter().product::<usize>() * dtype.size();
         // An empty buffer may be null, and a slice may not.
         let start = if len == 0 { std::ptr::NonNull::<u64>::dangling().as_ptr().cast() } else { self.data };
-        Ok((dtype, shape, std::ptr::slice_from_raw_parts_mut(start, len)))
+        Ok(Place { dtype, shape, memory: std::ptr::slice_from_raw_parts_mut(start, len) })
     }
 }
 
@@ -205,55 +275,4 @@ impl Attributes {
         let (name, site) = unsafe { (items(name.start, name.len), *site.value) };
         Routine::from_spelling(Spelling { routine: name, site })
     }
-}
-
-fn dispatch(frame: &CallFrame) -> Result<(), String> {
-    let routine = frame.attributes.routine().ok_or("a host call names no routine")?;
-    let mut inputs = SmallVec::<[Input; 4]>::new();
-    for view in frame.operands.views() {
-        let (dtype, shape, memory) = view.parts()?;
-        // SAFETY: operands are initialised, and not written during the call.
-        inputs.push(Input { dtype, shape, bytes: unsafe { &*memory } });
-    }
-    let mut outputs = SmallVec::<[Output; 3]>::new();
-    for view in frame.results.views() {
-        let (dtype, shape, memory) = view.parts()?;
-        // SAFETY: results alias neither each other nor an operand, and any byte is a valid `u8`.
-        outputs.push(Output { dtype, shape, bytes: unsafe { &mut *memory } });
-    }
-    match routine {
-        Routine::Poll => {
-            poll(&inputs, &mut outputs)?;
-        }
-        Routine::Progress => {
-            let count = |input: &Input| input.bytes.try_into().map(u64::from_le_bytes).ok();
-            let (done, total) =
-                inputs.get(1).and_then(count).zip(inputs.get(2).and_then(count)).ok_or("progress is two counts")?;
-            poll(&inputs, &mut outputs)?.note_progress(done, total);
-        }
-        Routine::Report { site } => {
-            let control = poll(&inputs, &mut outputs)?;
-            let copy = |input: &Input| HostArray { ty: Type::new(input.dtype, input.shape), bytes: input.bytes.into() };
-            control.report(site, inputs[1..].iter().map(copy).collect());
-        }
-        Routine::Reserve => {}
-        Routine::Island { number } => {
-            let (token, inputs) = inputs.split_first().ok_or("an island takes a token")?;
-            let island = Control::find(token.bytes).and_then(|control| control.island(number)).ok_or("interrupted")?;
-            island.run(inputs, &mut outputs).map_err(|error| match error {
-                Error::OutOfMemory(cause) => format!("Out of memory: {cause}"),
-                other => other.to_string(),
-            })?
-        }
-        Routine::Kernel(kernel) => anvl_native::run(kernel, &inputs, &mut outputs)?,
-    }
-    Ok(())
-}
-
-/// The control that the first operand is the token of, unless it wants the code to stop.
-fn poll(inputs: &[Input], outputs: &mut [Output]) -> Result<Arc<Control>, &'static str> {
-    let ([token, ..], [passed_on]) = (inputs, outputs) else { return Err("a poll takes a token and gives it back") };
-    // The next call takes the token from this one, which keeps them in order.
-    passed_on.bytes.copy_from_slice(token.bytes);
-    Control::find(token.bytes).filter(|control| !control.should_stop()).ok_or("interrupted")
 }

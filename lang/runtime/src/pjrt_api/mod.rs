@@ -15,14 +15,19 @@ macro_rules! call {
 
 mod buffer;
 mod client;
+mod cuda;
 mod element_type;
 mod executable;
 mod ffi;
 mod library;
+mod options;
+mod staging;
+mod topology;
 
 pub use buffer::RawBuffer;
 pub use client::{Client, RawDevice};
 pub use executable::{ExecutableStats, RawExecutable};
+pub use topology::Topology;
 
 use crate::{Error, Result};
 use pjrt_sys::*;

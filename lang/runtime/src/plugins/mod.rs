@@ -6,9 +6,8 @@ mod locate;
 pub use install::{Progress, install, uninstall};
 pub use locate::find;
 
-use crate::pjrt_api::{Client, RawExecutable};
+use crate::pjrt_api::Client;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -52,21 +51,16 @@ impl Flavor {
     }
 }
 
-/// Loads a plugin and compiles with it, which is when XLA reads `XLA_FLAGS`.
+/// Loads a plugin and has it read `XLA_FLAGS`.
 pub fn probe(path: &Path) {
-    if let Ok(client) = Client::open(path, 1)
-        && let Some(device) = client.devices.first()
-    {
-        RawExecutable::compile(client, device, "func.func @main() { return }", &[]).ok();
+    if let Ok(client) = Client::open(path, 1) {
+        client.read_flags();
     }
 }
 
-/// XLA ends the process over a flag that it does not know, so another process meets them first.
-pub(crate) fn check_xla_flags(prober: Option<&Path>, plugin: &Path) -> Result<(), String> {
-    let flags = crate::system::users_xla_flags();
-    let Some(prober) = prober.filter(|_| !flags.is_empty()) else { return Ok(()) };
-    match Command::new(prober).args(["plugin", "probe"]).arg(plugin).stdin(Stdio::null()).output() {
-        Ok(probed) if !probed.status.success() => Err(format!("it rejects XLA_FLAGS={flags}")),
-        _ => Ok(()),
-    }
+/// The NVIDIA toolkit that was installed with a CUDA plugin. XLA would rather take the system's, of any version.
+pub(crate) fn toolkit_beside(plugin: &Path) -> Option<PathBuf> {
+    let packages = plugin.ancestors().nth(3)?;
+    let own = if plugin.ends_with(Flavor::Cuda12.member()) { "nvidia/cuda_nvcc" } else { "nvidia/cu13" };
+    Some(packages.join(own)).filter(|toolkit| crate::xla_flags::is_for_cuda(plugin) && toolkit.join("nvvm").is_dir())
 }
