@@ -21,6 +21,7 @@ pub(crate) use statement::{Statement, StatementArguments, Way};
 use crate::fault::{Fault, Result, fault};
 use crate::monitor::Monitor;
 use crate::{Compile, Diagnostic, Invocation, Options, Output};
+use anvl_ir::Target;
 use anvl_runtime::plugins::Progress;
 use anvl_runtime::{Device, Interrupt, Runtime};
 use memory::Limits;
@@ -57,6 +58,7 @@ pub(crate) struct Executor {
     random_counter: u64,
     statements: StatementCache,
     compiles_all: bool,
+    lowering: Option<Target>,
     checkpoint_room: Option<usize>,
     /// While `:nan` runs.
     search: Option<nan::Search>,
@@ -97,7 +99,8 @@ impl Executor {
             history: History::default(),
             random_counter: RandomState::new().hash_one(0),
             statements: StatementCache::default(),
-            compiles_all: !options.direct,
+            compiles_all: !options.direct || options.lowering.is_some(),
+            lowering: options.lowering,
             checkpoint_room: options.checkpoint_room,
             search: None,
             compiles: Vec::new(),

@@ -86,6 +86,14 @@ pub(crate) struct Ran {
 }
 
 impl Executor {
+    pub fn target(&self, device: &Device) -> Target {
+        self.lowering.unwrap_or(match (device.has_host_calls(), device.is_cpu()) {
+            (false, _) => Target::Portable,
+            (true, false) => Target::Gpu,
+            (true, true) => Target::Host,
+        })
+    }
+
     /// `aliases` pairs an input with the output that may reuse its buffer.
     pub fn program_of(
         &self,
@@ -103,7 +111,7 @@ impl Executor {
         if let Some(ty) = made.or_else(|| graph.input_types().find(is_absurd)) {
             bail!(Memory, "an array of {ty} is over {}, more than any device holds", size_text(ABSURD_BYTES));
         }
-        let target = if device.has_host_calls() { Target::Host } else { Target::Portable };
+        let target = self.target(device);
         let lowered = anvl_ir::lower(&graph, target, rounding, &aliases)
             .map_err(|reason| fault!(Device, "{reason}").hint("copy its arrays with `to(x, \"cpu\")`"))?;
         let bytes = |output: &Output| if let Output::Array(ty) = output { ty.bytes() } else { 0 };
@@ -116,9 +124,7 @@ impl Executor {
         let effects = lowered.effects;
         let hidden = [(effects.checks, DType::I32), (effects.checks, DType::I64), (effects.random, DType::U64)];
         outputs.extend(hidden.into_iter().filter(|(present, _)| *present).map(|(_, dtype)| Output::Number(dtype)));
-        let needs_supervision = effects.reports
-            || lowered.longest_stretch > UNSUPERVISED_STRETCH
-            || (effects.endless && target == Target::Portable);
+        let needs_supervision = effects.reports || lowered.longest_stretch > UNSUPERVISED_STRETCH;
         let module = Module {
             text: lowered.text.into(),
             settings: lowered.settings,

@@ -4,9 +4,8 @@ use crate::fault::Result;
 use crate::value::{Leaf, Skeleton, Value};
 use crate::{Diagnostic, Kind, Location};
 use anvl_dtype::HostArray;
-use anvl_ir::Graph;
 use anvl_ir::ops::{Check, Loop, Op, Report};
-use anvl_runtime::Device;
+use anvl_ir::{Graph, Target};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -73,9 +72,9 @@ impl Sites {
         &self.list[number]
     }
 
-    /// The error, if `graph` prints and `device` cannot.
-    pub fn refused_print(&self, graph: &Graph, device: &Device) -> Option<Box<Diagnostic>> {
-        if graph.effects.reports && !device.has_host_calls() { self.first_print.clone() } else { None }
+    /// The error, if `graph` prints and `target` cannot.
+    pub fn refused_print(&self, graph: &Graph, target: Target) -> Option<Box<Diagnostic>> {
+        if graph.effects.reports && target == Target::Portable { self.first_print.clone() } else { None }
     }
 }
 

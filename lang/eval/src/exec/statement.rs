@@ -104,7 +104,7 @@ impl Executor {
     }
 
     pub fn way_for(&mut self, statement: Statement, sites: &Sites, spare: &Builder) -> Result<Way> {
-        if let Some(error) = sites.refused_print(&statement.graph, &statement.device) {
+        if let Some(error) = sites.refused_print(&statement.graph, self.target(&statement.device)) {
             return Err(Fault::Error(error));
         }
         if let Some(way) = self.statements.ways.get(&statement) {

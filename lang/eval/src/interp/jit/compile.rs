@@ -180,7 +180,7 @@ impl Interp {
             .cloned()
             .or(inputs_on)
             .map_or_else(|| self.executor_mut().default_device(), Ok)?;
-        if let Some(cause) = traced.assembly.sites.refused_print(&graph, &device) {
+        if let Some(cause) = traced.assembly.sites.refused_print(&graph, self.executor().target(&device)) {
             return Err(Fault::Unsupported(cause).into());
         }
         // A number that comes back as an array, or the reverse, is no input handed through.

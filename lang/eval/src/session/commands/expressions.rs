@@ -50,11 +50,8 @@ pub(super) fn type_of(Session { interp, .. }: &mut Session, command: &Command) -
 
 pub(super) fn hlo(Session { interp, .. }: &mut Session, command: &Command) -> Result<Vec<Part>> {
     let (graph, value, _) = traced(interp, expression(command)?, |_| true)?;
-    let target = if interp.executor_mut().default_device().is_ok_and(|device| device.has_host_calls()) {
-        Target::Host
-    } else {
-        Target::Portable
-    };
+    let device = interp.executor_mut().default_device();
+    let target = device.map_or(Target::Portable, |device| interp.executor().target(&device));
     let text = if value.is_function() {
         let jitted = if is_jitted(&value) { value } else { jitted(value, Default::default())? };
         interp.exported_module(&jitted, target)?.or_else(|| interp.last_module(&jitted)).ok_or_else(|| {
