@@ -126,6 +126,18 @@ fn unknown_xla_flags_are_an_error_and_not_an_abort() {
 }
 
 #[test]
+fn a_flag_for_cuda_does_not_cost_the_cpu() {
+    let sandbox = Sandbox::new();
+    let flags = "--xla_gpu_new_this_year=1 --xla_backend_extra_options=-nvptx-prec-sqrtf32=1 --xla_dump_to=dump";
+    sandbox.write("flags", flags.replace(' ', "\n"));
+    for flags in [flags, "flags"] {
+        let mut command = sandbox.command(&["-e", "item(jit(() => sum(ones(2)))())"]);
+        assert_eq!(Ran::of(command.env("XLA_FLAGS", flags).env("ANVL_CACHE_SIZE", "0")).stdout, "2.0\n");
+        std::fs::remove_dir_all(sandbox.path("dump")).expect("the other flags reach the plugin");
+    }
+}
+
+#[test]
 fn the_kernelspec_goes_where_jupyter_looks() {
     for (place, variable, folder) in [
         (&[][..], "UNUSED", "home/.local/share/jupyter"),

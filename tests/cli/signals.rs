@@ -112,3 +112,30 @@ fn a_cell_says_that_it_waits_for_an_interrupted_operation() {
     interrupt(&child);
     assert_eq!(finish(child).status, Some(130));
 }
+
+#[test]
+fn sigint_stops_a_counted_loop_under_each_lowering() {
+    let sandbox = Sandbox::new();
+    let long = "jit fn long(x) { for i in range(10 ** 12) { x = sin(x) }; x };  x = long(ones(2))";
+    // With no polls the loop goes on unseen, so only the others can be followed by more compiled work.
+    for (lowering, next) in
+        [("", "item(jit(() => sum(ones(42)))())"), ("gpu", "item(sum(ones(42)))"), ("portable", "42.0")]
+    {
+        let mut command = sandbox.command(&["--keep-going", "-e", "print(ones(1))", "-e", long, "-e", next]);
+        let mut child = command.env("ANVL_LOWERING", lowering).spawn().unwrap();
+        next_line(&mut child.stdout);
+        std::thread::sleep(Duration::from_millis(700));
+        interrupt(&child);
+        assert_eq!(finish(child).fails(130, &["error[interrupt]"]).stdout, "42.0\n", "{lowering}");
+    }
+}
+
+#[test]
+fn a_gpus_module_prints_as_it_runs() {
+    let sandbox = Sandbox::new();
+    let mut child =
+        sandbox.command(&["-e", ENDLESS, "-e", "spin(ones(2))"]).env("ANVL_LOWERING", "gpu").spawn().unwrap();
+    assert_eq!(next_line(&mut child.stdout), "running\n");
+    interrupt(&child);
+    assert!(!finish(child).fails(130, &["error[interrupt]"]).stderr.contains("as written"));
+}

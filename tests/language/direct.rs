@@ -4,6 +4,7 @@
 //! the ulps that `allowed_ulps` states.
 
 use crate::primitives::{CASES, Harness};
+use crate::session::target;
 use anvl_direct::{Plan, State};
 use anvl_dtype::{DType, HostArray, Kind, Scalar, Type};
 use anvl_ir::ops::*;
@@ -196,6 +197,7 @@ fn allowed_ulps(op: &Op) -> f64 {
         Op::Unary(_) => 8.0,
         Op::MulAdd(_) => 1.0,
         Op::Reduce(Reduce { fold: Fold::Sum, .. }) | Op::MatMul(_) | Op::Conv(_) | Op::Softmax(_) => 64.0,
+        Op::Cumulate(Cumulate { fold: Fold::Sum, .. }) if target() != Target::Host => 64.0,
         _ => 0.0,
     }
 }
@@ -269,7 +271,7 @@ fn hold_against_compiled(family: Family, is_tame: bool) {
             x.chunks(2).flat_map(|x| family(g, x[0], x[1])).collect()
         });
         let direct = harness.run_directly(&graph, &inputs).unwrap_or_else(|| panic!("a kernel is missing for {dtype}"));
-        let compiled = harness.compiled(&graph, Target::Host, Rounding::AsWritten, &inputs).unwrap();
+        let compiled = harness.compiled(&graph, target(), Rounding::AsWritten, &inputs).unwrap();
         for (index, (direct, compiled)) in direct.iter().zip(&compiled).enumerate() {
             assert_eq!(direct.ty, compiled.ty);
             if direct.bytes[..] == compiled.bytes[..] {
@@ -328,7 +330,7 @@ fn every_case_of_the_primitive_harness_agrees() {
                 assert!(graph.nodes.iter().any(|node| node.op.name() == "Loop"), "case {index} has no plan");
                 continue;
             };
-            let compiled = harness.compiled(&graph, Target::Host, Rounding::AsWritten, &inputs).unwrap();
+            let compiled = harness.compiled(&graph, target(), Rounding::AsWritten, &inputs).unwrap();
             let elements = |arrays: &[HostArray]| {
                 arrays.iter().flat_map(HostArray::scalars).map(Scalar::as_f64).collect::<Vec<_>>()
             };

@@ -2,7 +2,7 @@
 //! transpose by the inner-product identity, its batching against a loop, and its CPU lowerings, in f64 and in f32,
 //! against the portable form.
 
-use crate::session::options;
+use crate::session::{options, target};
 use anvl_direct::IslandPlan;
 use anvl_dtype::{DType, HostArray, Scalar, Type};
 use anvl_ir::ops::*;
@@ -213,7 +213,7 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
 const EFFECTS: &[&str] =
     &["Check", "Healthy", "Report", "Draw", "Seed", "NoDerivative", "SwapCounter", "BatchMax", "Barrier", "Pullback"];
 
-const CPU_ONLY: &[&str] = &["Svd", "Eig", "Special"];
+const NOT_PORTABLE: &[&str] = &["Svd", "Eig", "Special"];
 
 pub struct Harness {
     pub runtime: Runtime,
@@ -285,7 +285,7 @@ impl Harness {
     }
 
     fn host(&mut self, graph: &Graph, inputs: &[HostArray]) -> Vec<Vec<f64>> {
-        self.run(graph, Target::Host, inputs).unwrap()
+        self.run(graph, target(), inputs).unwrap()
     }
 
     /// Some CPU lowerings exist only for f32, which is too coarse for finite differences. It is held against f64.
@@ -412,7 +412,7 @@ fn every_primitive_keeps_its_rules() {
                 1e-9,
             ),
             None => assert!(
-                graph.nodes.iter().any(|node| CPU_ONLY.contains(&node.op.name())),
+                graph.nodes.iter().any(|node| NOT_PORTABLE.contains(&node.op.name())),
                 "{name} has no portable form"
             ),
         }
@@ -429,7 +429,7 @@ fn every_primitive_keeps_its_rules() {
     for row in unary.chain(Binary::ALL.iter().map(|&op| Op::from(op))) {
         assert!(used.contains(&row), "no case uses {row:?}");
     }
-    for &kernel in Kernel::ALL {
+    for &kernel in Kernel::ALL.iter().filter(|_| target() == Target::Host) {
         let call = Routine::Kernel(kernel).spelling().to_string();
         assert!(harness.modules.contains(&call), "no case reaches {kernel:?}");
     }

@@ -1,5 +1,6 @@
 use anvl_display::text::{self, Look};
 use anvl_eval::{Cell, CellReport, Event, Options, Output, SessionHandle, Shown};
+use anvl_ir::Target;
 use std::path::Path;
 
 pub struct Session(pub SessionHandle);
@@ -15,6 +16,11 @@ pub fn options() -> Options {
     options.runtime.cache_folder = None;
     options.rust_helper = Some(Path::new(env!("CARGO_BIN_EXE_anvl-repl")).with_file_name("anvl-rust"));
     options
+}
+
+/// `make test` runs these tests a second time, with the lowering that a GPU gets.
+pub fn target() -> Target {
+    options().lowering.unwrap_or(Target::Host)
 }
 
 impl Session {
