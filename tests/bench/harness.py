@@ -16,6 +16,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("ANVL_REPL", str(ROOT / "target/release/anvl-repl"))
+DEVICE = os.environ.get("ANVL_BENCH_DEVICE", "cpu")
 
 type Timer = Callable[[], float]
 
@@ -40,7 +41,7 @@ class Anvl:
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self.folder = folder
         self.process = subprocess.Popen(
-            [BINARY, "--json", "--keep-going"],
+            [BINARY, "--json", "--keep-going", f"--device={DEVICE}"],
             cwd=folder,
             env={**os.environ, "ANVL_CACHE_DIR": str(folder / "cache"), **env},
             stdin=subprocess.PIPE,

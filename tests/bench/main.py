@@ -7,6 +7,7 @@ import sys
 
 from harness import Row
 
+PEERS = ["jax", "numpy", "pandas", "ipykernel"]
 SECTIONS = [
     "everyday",
     "overheads",
@@ -35,9 +36,8 @@ def line(row: Row) -> str:
 
 
 def main() -> None:
-    versions = ", ".join(
-        f"{name} {importlib.metadata.version(name)}" for name in ("jax", "numpy", "pandas", "ipykernel")
-    )
+    peers = [found for name in PEERS for found in importlib.metadata.distributions(name=name)]
+    versions = ", ".join(f"{peer.name} {peer.version}" for peer in peers)
     print(f"{versions}; {len(os.sched_getaffinity(0))} cores")
     for argument in sys.argv[1:] or SECTIONS:
         section, _, only = argument.partition(":")

@@ -1,5 +1,6 @@
 """Whole programs under `jit`. Ours are in `programs.anvl`."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from harness import ROOT, Row
-from huggingface_hub import hf_hub_download
 from jax import grad, lax, nn
 from race import Inputs, Work, normal, summarised, with_labels
-from safetensors.numpy import load_file
 
 
 def logistic_gradient(w: Any, x: Any, y: Any) -> Any:
@@ -148,6 +147,9 @@ PROGRAMS = [
 
 
 def gpt2() -> Work:
+    from huggingface_hub import hf_hub_download
+    from safetensors.numpy import load_file
+
     path = hf_hub_download("distilbert/distilgpt2", "model.safetensors")
     weights = load_file(path)
     names = {f"w{index}": name for index, name in enumerate(weights)}
@@ -163,4 +165,5 @@ def gpt2() -> Work:
 
 
 def rows(only: str) -> Iterator[Row]:
-    return summarised(PROGRAMS + ([gpt2()] if only in "distilgpt2" else []), only)
+    has_model = only in "distilgpt2" and "HF_HUB_OFFLINE" not in os.environ
+    return summarised(PROGRAMS + ([gpt2()] if has_model else []), only)
