@@ -14,7 +14,10 @@ pub enum Routine {
     Poll,
     /// Polls, and tells how many turns of a loop are done, and of how many. Once they all are, the loop has ended.
     Progress,
-    /// Polls, and sends the operands after the token to the host's site of this number.
+    /// Either of those on one device of a set, where a call that failed would leave the others waiting for it. It gives an
+    /// i32 that is 1 if the run should stop.
+    Vote,
+    /// Passes on the token, and sends the operands after it to the host's site of this number.
     Report {
         site: usize,
     },
@@ -25,6 +28,12 @@ pub enum Routine {
         number: usize,
     },
     Kernel(Kernel),
+    /// The same on one device of a set, with the token first. A failure is kept for the next vote.
+    Guarded(Kernel),
+    /// Does the executable's collective of this number with the other ranks.
+    Exchange {
+        number: usize,
+    },
 }
 
 impl Routine {
@@ -32,7 +41,8 @@ impl Routine {
         match self {
             // Or XLA would take two reservations for one.
             Routine::Poll | Routine::Progress | Routine::Report { .. } | Routine::Reserve => true,
-            Routine::Island { .. } | Routine::Kernel(_) => false,
+            Routine::Vote | Routine::Exchange { .. } => true,
+            Routine::Island { .. } | Routine::Kernel(_) | Routine::Guarded(_) => false,
         }
     }
 }

@@ -113,7 +113,7 @@ kernel_names! {
 pub struct Spelling<'a> {
     /// Bytes, so that a call in a hot loop does not check them for UTF-8.
     pub routine: &'a [u8],
-    /// Zero unless the routine is a report or an island.
+    /// The number of a report, an island or an exchange; 1 for a guarded kernel; else zero.
     pub site: i64,
 }
 
@@ -133,6 +133,9 @@ impl Routine {
             Routine::Report { site } => Spelling { routine: b"report", site: site as i64 },
             Routine::Island { number } => Spelling { routine: b"island", site: number as i64 },
             Routine::Kernel(kernel) => Spelling { routine: kernel.name(), site: 0 },
+            Routine::Guarded(kernel) => Spelling { routine: kernel.name(), site: 1 },
+            Routine::Vote => Spelling { routine: b"vote", site: 0 },
+            Routine::Exchange { number } => Spelling { routine: b"exchange", site: number as i64 },
         }
     }
 
@@ -144,7 +147,9 @@ impl Routine {
             b"reserve" => Some(Routine::Reserve),
             b"report" => Some(Routine::Report { site: spelling.site.try_into().ok()? }),
             b"island" => Some(Routine::Island { number: spelling.site.try_into().ok()? }),
-            name => Kernel::from_name(name).map(Routine::Kernel),
+            b"vote" => Some(Routine::Vote),
+            b"exchange" => Some(Routine::Exchange { number: spelling.site.try_into().ok()? }),
+            name => Kernel::from_name(name).map(if spelling.site == 0 { Routine::Kernel } else { Routine::Guarded }),
         }
     }
 }
@@ -162,6 +167,9 @@ mod tests {
             Routine::Report { site: 0 },
             Routine::Report { site: 70_000 },
             Routine::Island { number: 3 },
+            Routine::Vote,
+            Routine::Guarded(Kernel::Lu),
+            Routine::Exchange { number: 2 },
         ];
         for routine in Kernel::ALL.iter().copied().map(Routine::Kernel).chain(others) {
             assert_eq!(Routine::from_spelling(routine.spelling()), Some(routine));

@@ -119,6 +119,8 @@ pub(crate) struct Control {
     reporter: Mutex<Option<Arc<Reporter>>>,
     /// Those of the module that is running.
     islands: Mutex<Vec<Arc<dyn HostFunction>>>,
+    /// Why the run on a set of devices has to stop.
+    failure: Mutex<Option<Error>>,
 }
 
 static CONTROLS: Mutex<Vec<(u64, Weak<Control>)>> = Mutex::new(Vec::new());
@@ -130,8 +132,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Control {
     pub fn new(interrupt: Interrupt, odometer: Arc<Odometer>) -> Arc<Control> {
         static TOKENS: AtomicU64 = AtomicU64::new(0);
-        let (token, (reporter, islands)) = (TOKENS.fetch_add(1, Relaxed), Default::default());
-        let control = Arc::new(Control { token, odometer, interrupt, reporter, islands });
+        let (token, (reporter, islands, failure)) = (TOKENS.fetch_add(1, Relaxed), Default::default());
+        let control = Arc::new(Control { token, odometer, interrupt, reporter, islands, failure });
         let mut controls = lock(&CONTROLS);
         controls.retain(|(_, control)| control.strong_count() > 0);
         controls.push((control.token, Arc::downgrade(&control)));
@@ -145,6 +147,22 @@ impl Control {
 
     pub fn should_stop(&self) -> bool {
         self.interrupt.is_urgent()
+    }
+
+    pub fn note_failure(&self, failure: Error) {
+        lock(&self.failure).get_or_insert(failure);
+    }
+
+    /// Whether the run on a set of devices should stop. If so, its results are no good.
+    pub fn votes_to_stop(&self) -> bool {
+        if self.should_stop() {
+            self.note_failure(Error::Interrupted);
+        }
+        lock(&self.failure).is_some()
+    }
+
+    pub fn take_failure(&self) -> Result<()> {
+        lock(&self.failure).take().map_or(Ok(()), Err)
     }
 
     pub fn set_islands(&self, islands: &[Arc<dyn HostFunction>]) {

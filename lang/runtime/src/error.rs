@@ -10,3 +10,9 @@ pub enum Error {
     #[error("interrupted")]
     Interrupted,
 }
+
+impl Error {
+    pub(crate) fn of_run(message: String) -> Error {
+        if message.contains("Out of memory") { Error::OutOfMemory(message) } else { Error::Xla(message) }
+    }
+}

@@ -5,24 +5,22 @@ use crate::control::Control;
 use anvl_dtype::{HostArray, Type};
 use anvl_native::{Input, Output};
 use anvl_routine::Routine;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 /// An error ends the whole run.
 pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) -> Result<(), String> {
     match routine {
-        Routine::Poll => {
-            poll(inputs, outputs)?;
-        }
-        Routine::Progress => {
-            let count = |input: &Input| input.bytes.try_into().map(u64::from_le_bytes).ok();
-            let (done, total) =
-                inputs.get(1).and_then(count).zip(inputs.get(2).and_then(count)).ok_or("progress is two counts")?;
-            poll(inputs, outputs)?.note_progress(done, total);
+        Routine::Poll | Routine::Progress => note_progress(&*pass_on(inputs, outputs)?.ok_or("interrupted")?, inputs),
+        Routine::Vote => {
+            let ([token, ..], [ballot]) = (inputs, outputs) else { return Err("a vote takes a token".into()) };
+            let control = Control::find(token.bytes).filter(|control| !control.votes_to_stop());
+            ballot.bytes.copy_from_slice(&i32::from(control.is_none()).to_le_bytes());
+            control.inspect(|control| note_progress(control, inputs));
         }
         Routine::Report { site } => {
-            let control = poll(inputs, outputs)?;
             let copy = |input: &Input| HostArray { ty: Type::new(input.dtype, input.shape), bytes: input.bytes.into() };
-            control.report(site, inputs[1..].iter().map(copy).collect());
+            pass_on(inputs, outputs)?.inspect(|control| control.report(site, inputs[1..].iter().map(copy).collect()));
         }
         Routine::Reserve => {}
         Routine::Island { number } => {
@@ -34,14 +32,32 @@ pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) 
             })?
         }
         Routine::Kernel(kernel) => anvl_native::run(kernel, inputs, outputs)?,
+        Routine::Guarded(kernel) => {
+            let (token, inputs) = inputs.split_first().ok_or("a guarded kernel takes a token")?;
+            let ran = catch_unwind(AssertUnwindSafe(|| anvl_native::run(kernel, inputs, outputs)));
+            if let Err(cause) = ran.unwrap_or_else(|_| Err("a native kernel panicked".into())) {
+                outputs.iter_mut().for_each(|output| output.bytes.fill(0));
+                Control::find(token.bytes).inspect(|control| control.note_failure(Error::of_run(cause)));
+            }
+        }
+        Routine::Exchange { .. } => return Err("there are no other ranks".into()),
     }
     Ok(())
 }
 
 /// The control that the first operand is the token of, unless it wants the code to stop.
-fn poll(inputs: &[Input], outputs: &mut [Output]) -> Result<Arc<Control>, &'static str> {
+fn pass_on(inputs: &[Input], outputs: &mut [Output]) -> Result<Option<Arc<Control>>, &'static str> {
     let ([token, ..], [passed_on]) = (inputs, outputs) else { return Err("a poll takes a token and gives it back") };
     // The next call takes the token from this one, which keeps them in order.
     passed_on.bytes.copy_from_slice(token.bytes);
-    Control::find(token.bytes).filter(|control| !control.should_stop()).ok_or("interrupted")
+    Ok(Control::find(token.bytes).filter(|control| !control.should_stop()))
+}
+
+/// If the token comes with two counts.
+fn note_progress(control: &Control, inputs: &[Input]) {
+    if let [_, done, total] = inputs
+        && let (Ok(done), Ok(total)) = (done.bytes.try_into(), total.bytes.try_into())
+    {
+        control.note_progress(u64::from_le_bytes(done), u64::from_le_bytes(total));
+    }
 }
