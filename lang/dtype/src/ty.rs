@@ -42,6 +42,16 @@ impl Type {
         ty
     }
 
+    /// What each of so many devices holds when they split it along `axis`. The last parts are padded to the same length,
+    /// and an array with no elements is not split.
+    pub fn part(&self, axis: Option<usize>, devices: usize) -> Type {
+        let mut ty = self.clone();
+        if let Some(axis) = axis.filter(|_| self.count() > 0) {
+            ty.shape[axis] = ty.shape[axis].div_ceil(devices);
+        }
+        ty
+    }
+
     pub fn rank(&self) -> usize {
         self.shape.len()
     }

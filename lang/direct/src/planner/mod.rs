@@ -223,7 +223,7 @@ impl Planner {
             Op::Draw(_) => return Some(self.step(Action::Draw, args, types, 0)),
             Op::Seed(_) => return Some(self.step(Action::Seed, args, types, 0)),
             Op::SwapCounter(_) => return Some(self.step(Action::SwapCounter, args, types, 0)),
-            Op::BatchMax(_) | Op::Barrier(_) => return Some(args.into()),
+            Op::BatchMax(_) | Op::Barrier(_) | Op::Shard(_) => return Some(args.into()),
             Op::Call(call) => return self.walk(&call.body, args),
             Op::Cond(cond) => {
                 let plans = [plan(&cond.branches[0], &[])?, plan(&cond.branches[1], &[])?];

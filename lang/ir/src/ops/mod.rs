@@ -23,6 +23,7 @@ mod reduce;
 mod replay;
 mod search;
 mod select;
+mod shard;
 mod softmax;
 mod solve;
 mod sort;
@@ -51,6 +52,7 @@ pub use reduce::{Cumulate, Fold, Reduce};
 pub use replay::{Barrier, BatchMax, Pullback, SwapCounter};
 pub use search::Search;
 pub use select::{Bitcast, Compare, Convert, Select};
+pub use shard::Shard;
 pub use softmax::Softmax;
 pub use solve::{PseudoInverse, Solve, TriangularSolve};
 pub use sort::Sort;
@@ -151,7 +153,7 @@ macro_rules! ops {
 
 ops! {
     Constant Iota Unary Binary MulAdd Compare Select Convert Bitcast Part Join Special
-    Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress
+    Broadcast Reshape Transpose Slice Pad Roll Reverse Concatenate Gather Scatter Compress Shard
     Reduce Locate Cumulate Softmax Sort Search MatMul Conv Fft
     Cholesky Lu Qr Eigh Eig Svd TriangularSolve Solve PseudoInverse Native Island
     Check Healthy Report Draw Seed NoDerivative SwapCounter BatchMax Barrier Pullback

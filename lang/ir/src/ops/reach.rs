@@ -11,7 +11,7 @@ impl Op {
         match self {
             Scatter(scatter) => !scatter.adds,
             Constant(_) | Broadcast(_) | Reshape(_) | Transpose(_) | Slice(_) | Pad(_) | Roll(_) | Reverse(_) => true,
-            other => matches!(other, Concatenate(_) | Gather(_) | Compress(_) | Barrier(_)),
+            other => matches!(other, Concatenate(_) | Gather(_) | Compress(_) | Barrier(_) | Shard(_)),
         }
     }
 
