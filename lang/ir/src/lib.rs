@@ -13,6 +13,6 @@ pub mod transform;
 
 pub use complex::{refusal_of_complex, without_complex};
 pub use graph::{Builder, Effects, Graph, Mark, Node, Var};
-pub use lower::{Lowered, Rounding, Target, lower};
+pub use lower::{Axes, Lowered, Partitioning, Rounding, Spread, Target, lower, lower_partitioned};
 pub use tag::Tag;
 pub use term::{Operand, Term, broadcast_shapes};

@@ -1,9 +1,9 @@
 //! Branches and loops. The effects that their bodies have travel with the carried values.
 
-use super::cost::{self, Pacing};
+use super::cost::{self, Machine, Pacing};
 use super::rounding::Outputs;
-use super::{Ssa, Target, Writer};
-use crate::ops::{Cond, Loop, LoopParts};
+use super::{Ssa, Writer};
+use crate::ops::{Cond, Loop, LoopParts, Op};
 use crate::{Effects, Graph};
 use anvl_dtype::{DType, Type};
 use anvl_routine::Routine;
@@ -14,7 +14,7 @@ fn types_of(values: &[Ssa]) -> Vec<Type> {
 
 /// Whether computing it when it is not needed costs less than a branch would.
 fn is_trifling(branch: &Graph) -> bool {
-    let cost = cost::of_graph(branch, Target::Host);
+    let cost = cost::of_graph(branch, Machine::CPU);
     cost.stretch <= 64
         && !cost.has_control_flow
         && !branch.effects.reports
@@ -28,7 +28,7 @@ const UNROLLED_TURNS: usize = 8;
 fn is_tiny(repetition: &Loop) -> bool {
     const MOST_NANOSECONDS: usize = 24;
     const MOST_REGISTERS: usize = 8;
-    let (body, cost) = (&repetition.body, cost::of_graph(&repetition.body, Target::Host));
+    let (body, cost) = (&repetition.body, cost::of_graph(&repetition.body, Machine::CPU));
     let carried: usize = body.output_types().map(Type::count).sum();
     let is_plain = !(repetition.exits || cost.has_control_flow || body.effects.any());
     is_plain
@@ -38,8 +38,19 @@ fn is_tiny(repetition: &Loop) -> bool {
 }
 
 impl Writer {
+    pub(super) fn machine(&self) -> Machine {
+        Machine { target: self.target, is_set: self.devices > 1 }
+    }
+
+    /// On a set of devices a loop's polls stop it as a failed check would.
+    pub(super) fn effects_of(&self, graph: &Graph) -> Effects {
+        let votes =
+            self.is_partitioned() && graph.find(&|_, node| matches!(node.op, Op::Loop(_)).then_some(())).is_some();
+        Effects { checks: graph.effects.checks || votes, ..graph.effects }
+    }
+
     pub(super) fn cond(&mut self, cond: &Cond, args: &[Ssa]) -> Vec<Ssa> {
-        let effects = cond.branches[0].effects.with(cond.branches[1].effects);
+        let effects = self.effects_of(&cond.branches[0]).with(self.effects_of(&cond.branches[1]));
         let run = |writer: &mut Writer, branch: &Graph| {
             let before = writer.state.clone();
             let outputs = writer.graph(branch, &args[1..], Outputs::Joined);
@@ -69,7 +80,7 @@ impl Writer {
             state.push(self.empty_stack(repetition, Type::new(entry.dtype, &shape)));
         }
         let turn = |writer: &mut Writer, state: Vec<Ssa>| writer.turn(repetition, &given, state);
-        let pacing = cost::pacing(repetition, self.target).0;
+        let pacing = cost::pacing(repetition, self.machine()).0;
         // The outermost loop with a bound tells the host how far it is, each time that it polls.
         let (was_in_loop, was_in_counted_loop) =
             (std::mem::replace(&mut self.is_in_loop, true), self.is_in_counted_loop);
@@ -120,6 +131,13 @@ impl Writer {
 
     /// An interrupt makes this call fail, which ends the whole run.
     fn poll(&mut self, routine: Routine, operands: &[Ssa]) {
+        if self.devices > 1 {
+            // A primitive's own loop is not among the graph's, and has no failure to set.
+            if self.is_partitioned() && self.state.failure.is_some() {
+                self.vote(operands);
+            }
+            return;
+        }
         self.polls = true;
         let token: Vec<Ssa> = self.poll_token.iter().cloned().collect();
         self.host_call(routine, &[&token, operands].concat(), &types_of(&token));
@@ -133,7 +151,7 @@ impl Writer {
         state: Vec<Ssa>,
         step: impl FnOnce(&mut Writer, Vec<Ssa>) -> Vec<Ssa>,
     ) -> Vec<Ssa> {
-        let effects: Effects = repetition.body.effects;
+        let effects = repetition.body.effects.with(Effects { checks: self.is_partitioned(), ..Effects::default() });
         let carried = [state, self.state.values(effects)].concat();
         let types = types_of(&carried);
         let condition = self.region(&types, |writer, mut state| {

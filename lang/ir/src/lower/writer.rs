@@ -13,7 +13,7 @@ use std::fmt::{self, Display, Write};
 /// A value in the module.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Ssa {
-    id: usize,
+    pub(super) id: usize,
     pub ty: Type,
 }
 
@@ -43,11 +43,11 @@ impl Display for TensorType<'_> {
     }
 }
 
-fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn types_of(values: &[Ssa]) -> String {
+pub(super) fn types_of(values: &[Ssa]) -> String {
     joined(values.iter().map(|value| TensorType(&value.ty)))
 }
 
@@ -96,6 +96,12 @@ impl State {
 pub(crate) struct Writer {
     pub(super) target: Target,
     rounding: Rounding,
+    /// How many share the work.
+    pub(super) devices: usize,
+    /// What is being written is for one of them.
+    pub(super) is_manual: bool,
+    /// The axes that values are known to be split along, by their numbers.
+    pub(super) splits: FxHashMap<usize, usize>,
     pub(super) text: String,
     pub state: State,
     pub(super) poll_token: Option<Ssa>,
@@ -112,11 +118,14 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(target: Target, rounding: Rounding) -> Writer {
-        let (text, state, kernel_calls, islands, broadcasts) = Default::default();
+    pub(super) fn new(target: Target, rounding: Rounding, devices: usize) -> Writer {
+        let (splits, text, state, kernel_calls, islands, broadcasts) = Default::default();
         Writer {
             target,
             rounding,
+            devices,
+            is_manual: false,
+            splits,
             text,
             state,
             poll_token: None,
@@ -133,8 +142,12 @@ impl Writer {
         }
     }
 
-    pub fn has_native_kernels(&self) -> bool {
+    pub fn is_for_cpu(&self) -> bool {
         self.target == Target::Host
+    }
+
+    pub fn has_native_kernels(&self) -> bool {
+        self.is_for_cpu() && !self.is_partitioned()
     }
 
     pub fn calls_host(&self) -> bool {
@@ -155,7 +168,7 @@ impl Writer {
         "  ".repeat(self.depth.min(16))
     }
 
-    fn assign(&mut self, types: &[Type], text: fmt::Arguments) -> Vec<Ssa> {
+    pub(super) fn assign(&mut self, types: &[Type], text: fmt::Arguments) -> Vec<Ssa> {
         let results: Vec<Ssa> = types.iter().map(|ty| self.parameter(ty)).collect();
         let names = if results.is_empty() { String::new() } else { joined(&results) + " = " };
         let indent = self.indent();
@@ -245,7 +258,7 @@ impl Writer {
             return values.to_vec();
         }
         // XLA aborts on a barrier of several values in a loop that it compiles as one kernel, which a loop with a call is never.
-        if self.has_native_kernels() && self.is_in_loop {
+        if self.is_for_cpu() && self.is_in_loop {
             self.host_call(Routine::Reserve, &[], &[Type::scalar(DType::Bool)]);
         }
         self.op("optimization_barrier", values, "", &types)
@@ -254,7 +267,11 @@ impl Writer {
     pub fn kernel(&mut self, kernel: Kernel, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
         let operands = args.iter().map(|arg| arg.ty.clone()).collect();
         self.kernel_calls.push(KernelCall { kernel, operands, results: results.to_vec() });
-        self.host_call(Routine::Kernel(kernel), args, results)
+        if !self.is_manual {
+            return self.host_call(Routine::Kernel(kernel), args, results);
+        }
+        let args: Vec<Ssa> = self.poll_token.iter().chain(args).cloned().collect();
+        self.host_call(Routine::Guarded(kernel), &args, results)
     }
 
     /// The module holds only its number, by which the runtime finds it among those of the run that the token is for.
@@ -266,6 +283,12 @@ impl Writer {
 
     /// Calls back into the runtime.
     pub fn host_call(&mut self, routine: Routine, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
+        if self.is_partitioned() {
+            return self.on_each_device((args, None), (results, None), |writer, args, _| match routine {
+                Routine::Kernel(kernel) => writer.kernel(kernel, args, results),
+                _ => writer.host_call(routine, args, results),
+            });
+        }
         let row_major = |ty: &Type| match ty.rank() {
             0 => "dense<> : tensor<0xindex>".to_string(),
             rank => format!("dense<{}> : tensor<{rank}xindex>", list((0..rank).rev())),
@@ -331,17 +354,26 @@ impl Writer {
 
     /// A block with these parameters. What it does to the effects stays inside it.
     pub fn region(&mut self, types: &[Type], body: impl FnOnce(&mut Writer, Vec<Ssa>) -> Vec<Ssa>) -> Region {
+        Region(self.block("stablehlo.return", |writer| {
+            let parameters: Vec<Ssa> = types.iter().map(|ty| writer.parameter(ty)).collect();
+            if !parameters.is_empty() {
+                writer.depth -= 1;
+                writer.assign(&[], format_args!("^bb0({}):", joined(parameters.iter().map(Ssa::declaration))));
+                writer.depth += 1;
+            }
+            body(writer, parameters)
+        }))
+    }
+
+    /// What `body` writes and gives, in braces.
+    pub(super) fn block(&mut self, terminator: &str, body: impl FnOnce(&mut Writer) -> Vec<Ssa>) -> String {
         let (outer, state, indent) = (std::mem::take(&mut self.text), self.state.clone(), self.indent());
-        let parameters: Vec<Ssa> = types.iter().map(|ty| self.parameter(ty)).collect();
-        if !parameters.is_empty() {
-            self.assign(&[], format_args!("^bb0({}):", joined(parameters.iter().map(Ssa::declaration))));
-        }
         self.depth += 1;
-        let results = body(self, parameters);
-        self.terminate("stablehlo.return", &results);
+        let results = body(self);
+        self.terminate(terminator, &results);
         self.depth -= 1;
         self.state = state;
-        Region(format!("{{\n{}{indent}}}", std::mem::replace(&mut self.text, outer)))
+        format!("{{\n{}{indent}}}", std::mem::replace(&mut self.text, outer))
     }
 
     /// A block that gives one value.
@@ -373,7 +405,7 @@ impl Writer {
 
     pub(super) fn graph(&mut self, graph: &Graph, inputs: &[Ssa], outputs: Outputs) -> Vec<Ssa> {
         let must_round = must_round(graph, self.rounding, outputs);
-        let is_seam = self.has_native_kernels().then(|| seams(graph));
+        let is_seam = self.is_for_cpu().then(|| seams(graph));
         graph.interpret(inputs.iter().cloned(), |node, args| {
             let results = self.node(graph, node, args);
             let results = match node.results().any(|var| must_round[var.index()]) {
@@ -390,6 +422,9 @@ impl Writer {
         match node.op.rules() {
             _ if results.iter().all(|ty| ty.count() == 0) && !node.op.effects().any() => {
                 results.iter().map(|ty| self.splat(ty, 0)).collect()
+            }
+            Rules::Primitive(primitive) if self.is_partitioned() => {
+                self.partitioned_primitive((graph, node), primitive, args, &results)
             }
             Rules::Primitive(primitive) => primitive.lower(self, args, &results),
             Rules::Cond(cond) => self.cond(cond, args),

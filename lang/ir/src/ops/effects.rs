@@ -6,7 +6,6 @@ use crate::lower::{Ssa, Writer};
 use crate::transform::{Batching, Differentiating, Transposing};
 use crate::{Effects, Term};
 use anvl_dtype::{DType, Scalar, Type};
-use anvl_routine::Routine;
 use anvl_routine::random::{GAMMA, MIXERS};
 
 /// Of a bool array that must be all true, and an i64 array whose element at the first failure is kept
@@ -23,11 +22,19 @@ impl Primitive for Check {
     fn lower(&self, writer: &mut Writer, args: &[Ssa], _: &[Type]) -> Vec<Ssa> {
         if args[0].ty.count() > 0 {
             let failure = writer.state.failure.clone().expect("a graph with checks");
+            let is_partitioned = writer.is_partitioned();
             let updated = writer.compose(&[args, &failure].concat(), |_, x| {
                 let (mut failed, mut culprit, site, kept) = (!x[0], x[1], x[2], x[3]);
                 if failed.rank() > 0 {
                     let first = failed.flatten().first_true(0);
-                    (failed, culprit) = (first.lt(failed.count()), culprit.flatten().take(0, first));
+                    let all = culprit.flatten();
+                    // To take one element, a set of devices would gather them all.
+                    culprit = if is_partitioned {
+                        all.replace(all.positions(0).ne(first), 0).sum(&[0])
+                    } else {
+                        all.take(0, first)
+                    };
+                    failed = first.lt(failed.count());
                 }
                 let is_first = failed & site.eq(0);
                 vec![site.replace(is_first, self.0 + 1), kept.replace(is_first, culprit)]
@@ -87,8 +94,7 @@ impl Primitive for Report {
         let speaks = writer.compose(&[args[0].clone(), healthy], |_, x| vec![x[0].reduce_all(Fold::Max) & x[1]]);
         let types = [token.ty.clone()];
         let operands = [std::slice::from_ref(&token), args].concat();
-        let call =
-            writer.region(&[], |writer, _| writer.host_call(Routine::Report { site: self.0 }, &operands, &types));
+        let call = writer.region(&[], |writer, _| writer.report(self.0, &operands));
         let skip = writer.region(&[], |_, _| vec![token]);
         writer.state.token = writer.op_with_regions("if", &speaks, &[call, skip], "", &types).pop();
         Vec::new()

@@ -175,7 +175,7 @@ impl Primitive for Scatter {
             let args = [&args[..2], &self.windows.scalar_starts(writer, whole.ty.rank(), starts)].concat();
             return writer.op("dynamic_update_slice", &args, "", results);
         }
-        let may_race = !self.adds && starts[0].ty.count() > 1 && !writer.has_native_kernels();
+        let may_race = !self.adds && starts[0].ty.count() > 1 && !writer.is_for_cpu();
         let update = if may_race { &self.windows.last_writes(writer, args) } else { update };
         vec![self.windows.lower_scatter(writer, whole, update, starts, self.adds.then_some(Fold::Sum))]
     }

@@ -11,7 +11,7 @@ fn is_native_float(writer: &Writer, ty: &Type) -> bool {
 }
 
 /// For the circular functions XLA calls the C library for each element. In the others it loses digits.
-pub(super) fn native_function(op: Unary, ty: &Type) -> Option<Function> {
+pub(in crate::lower) fn native_function(op: Unary, ty: &Type) -> Option<Function> {
     const WORTH_A_CALL: usize = 512;
     Some(match (op, ty.dtype) {
         _ if !matches!(ty.dtype, DType::F32 | DType::F64) => return None,
@@ -32,7 +32,8 @@ pub(super) fn native_function(op: Unary, ty: &Type) -> Option<Function> {
 }
 
 pub(super) fn function(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
-    Some(writer.kernel(Kernel::Each(native_function(op, &x.ty)?), from_ref(x), from_ref(&x.ty)))
+    let function = native_function(op, &x.ty).filter(|_| writer.has_native_kernels())?;
+    Some(writer.kernel(Kernel::Each(function), from_ref(x), from_ref(&x.ty)))
 }
 
 /// XLA's is far off below zero.

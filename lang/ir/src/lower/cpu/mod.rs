@@ -10,6 +10,7 @@ mod reduce;
 mod settings;
 
 pub(super) use islands::with_islands;
+pub(super) use kernels::native_function;
 pub(crate) use kernels::{convolution, matmul, roll, softmax, transpose};
 pub(crate) use reduce::reduce;
 pub(super) use settings::settings;
@@ -18,7 +19,7 @@ use super::{Ssa, Writer};
 use crate::ops::{Binary, Unary};
 
 pub(crate) fn unary(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>> {
-    if !writer.has_native_kernels() {
+    if !writer.is_for_cpu() {
         return None;
     }
     kernels::function(writer, op, x).or_else(|| formulas::unary(writer, op, x))
@@ -26,7 +27,7 @@ pub(crate) fn unary(writer: &mut Writer, op: Unary, x: &Ssa) -> Option<Vec<Ssa>>
 
 pub(crate) fn binary(writer: &mut Writer, op: Binary, args: &[Ssa]) -> Option<Vec<Ssa>> {
     match op {
-        Binary::Atan2 if writer.has_native_kernels() => formulas::atan2(writer, args),
+        Binary::Atan2 if writer.is_for_cpu() => formulas::atan2(writer, args),
         Binary::Polygamma if writer.calls_host() => Some(kernels::polygamma(writer, args)),
         _ => None,
     }

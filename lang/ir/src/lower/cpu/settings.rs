@@ -33,12 +33,16 @@ fn all_steps(graph: &Graph) -> usize {
     graph.nodes.iter().map(|node| steps(graph, node)).fold(0, usize::saturating_add)
 }
 
-pub(in crate::lower) fn settings(graph: &Graph) -> [(&'static str, String); 3] {
+pub(in crate::lower) fn settings(graph: &Graph, devices: usize) -> [(&'static str, String); 3] {
     // The first rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
-    // The second splits reductions so that they no longer fuse with what they reduce; `reduce` splits them instead.
-    // The third removes barriers before they have kept anything apart.
-    let disabled = "algsimp,tree_reduction_rewriter,cse_barrier_expander";
-    let uses_threads = all_steps(graph) >= WORTH_THREADS;
+    // The second removes barriers before they have kept anything apart.
+    // The third splits reductions so that they no longer fuse with what they reduce; `reduce` splits them instead, but
+    // not on a set of devices.
+    let disabled = match devices {
+        1 => "algsimp,cse_barrier_expander,tree_reduction_rewriter",
+        _ => "algsimp,cse_barrier_expander",
+    };
+    let uses_threads = all_steps(graph) / devices >= WORTH_THREADS;
     // The other scheduler may put a print after a long loop that does not depend on it.
     let runs_side_by_side = uses_threads || graph.effects.reports;
     [
