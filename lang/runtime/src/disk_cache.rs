@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-const MAGIC: &[u8] = b"anvl executable 2\n";
+const MAGIC: &[u8] = b"anvl executable 3\n";
 const PARTIAL: &str = ".anvl-partial-";
 
 pub struct DiskCache {

@@ -1,7 +1,7 @@
 //! From a module to an executable: in memory, else from disk, else compiled.
 
 use crate::pjrt_api::{ExecutableStats, RawExecutable};
-use crate::{Device, Error, Result, Runtime, system};
+use crate::{Device, Error, Result, Runtime, hlo, system};
 use anvl_dtype::{DType, Type};
 use std::cell::{Cell, OnceCell};
 use std::os::unix::fs::MetadataExt;
@@ -19,15 +19,17 @@ pub type Setting = (String, String);
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    Array(Type),
+    /// With the axis that a set of devices splits.
+    Array(Type, Option<usize>),
     /// A scalar that is read back at once, and so stays out of the ledger.
     Number(DType),
 }
 
 impl Output {
-    fn ty(&self) -> Type {
+    /// What each of so many devices gets.
+    pub fn part(&self, devices: usize) -> Type {
         match self {
-            Output::Array(ty) => ty.clone(),
+            Output::Array(ty, axis) => ty.part(*axis, devices),
             Output::Number(dtype) => Type::scalar(*dtype),
         }
     }
@@ -85,6 +87,11 @@ impl Executable {
         self.stats.scratch_bytes
     }
 
+    /// The size of the largest array that it gathers on each device of a set, or zero.
+    pub fn gathered_bytes(&self) -> usize {
+        self.stats.gathered_bytes
+    }
+
     pub fn flops(&self) -> Option<f64> {
         self.stats.flops
     }
@@ -92,18 +99,22 @@ impl Executable {
 
 /// The figures go into the entry, because a deserialised executable does not report them all.
 fn pack(stats: ExecutableStats, serialized: &[u8]) -> Vec<u8> {
-    [&(stats.scratch_bytes as u64).to_le_bytes(), &stats.flops.unwrap_or(0.0).to_le_bytes(), serialized].concat()
+    let [scratch, gathered] = [stats.scratch_bytes, stats.gathered_bytes].map(usize::to_le_bytes);
+    [&scratch, &gathered, &stats.flops.unwrap_or(0.0).to_le_bytes(), serialized].concat()
 }
 
 fn unpack(payload: &[u8]) -> Option<(ExecutableStats, &[u8])> {
     let (scratch, rest) = payload.split_first_chunk()?;
+    let (gathered, rest) = rest.split_first_chunk()?;
     let (flops, serialized) = rest.split_first_chunk()?;
     let flops = Some(f64::from_le_bytes(*flops)).filter(|&flops| flops > 0.0);
-    Some((ExecutableStats { scratch_bytes: u64::from_le_bytes(*scratch) as usize, flops }, serialized))
+    let [scratch_bytes, gathered_bytes] = [*scratch, *gathered].map(usize::from_le_bytes);
+    Some((ExecutableStats { scratch_bytes, flops, gathered_bytes }, serialized))
 }
 
-fn check_outputs(module: &Module, executable: &RawExecutable) -> Result<()> {
-    let declared: Vec<Type> = module.outputs.iter().map(|output| output.ty().packed()).collect();
+pub(crate) fn check_outputs(module: &Module, executable: &RawExecutable, device: &Device) -> Result<()> {
+    let declared: Vec<Type> =
+        module.outputs.iter().map(|output| output.part(device.members().len()).packed()).collect();
     let given = executable.output_types();
     if declared == given {
         return Ok(());
@@ -135,7 +146,7 @@ impl Runtime {
         compiling: &mut dyn FnMut(),
     ) -> Result<(Rc<Executable>, Origin)> {
         if let Some(known) = self.executables.get(&key) {
-            check_outputs(module, &known.raw)?;
+            check_outputs(module, &known.raw, device)?;
             return Ok((known.clone(), Origin::Memory));
         }
         let started = Instant::now();
@@ -146,7 +157,7 @@ impl Runtime {
                 (Origin::Xla, self.compile(module, key, device)?)
             }
         };
-        check_outputs(module, &raw)?;
+        check_outputs(module, &raw, device)?;
         self.evict_beyond(UNCLAIMED_ENTRIES, |known| Rc::weak_count(known) == 0);
         self.evict_beyond(MEMORY_CACHE_ENTRIES, |_| true);
         let executable = Rc::new(Executable {
@@ -191,14 +202,18 @@ impl Runtime {
             let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, &*module.text));
             written.map_err(|problem| Error::Device(format!("{} cannot be written: {problem}", file.display())))?;
         }
-        let (client, raw_device, wants_entry) = (device.client(), device.raw(), self.disk.is_some());
+        let (client, wants_entry) = (device.client(), self.disk.is_some());
+        let ids: Vec<i32> = device.members().iter().map(|member| member.raw().id).collect();
         let (text, settings) = (module.text.clone(), module.settings.clone());
         let work = move || {
-            let raw = match RawExecutable::compile(client, raw_device, &text, &settings) {
-                Err(Error::Xla(_)) if !settings.is_empty() => RawExecutable::compile(client, raw_device, &text, &[]),
+            let raw = match RawExecutable::compile(client, &ids, &text, &settings) {
+                Err(Error::Xla(_)) if !settings.is_empty() => RawExecutable::compile(client, &ids, &text, &[]),
                 first_try => first_try,
             }?;
-            let stats = raw.stats();
+            let mut stats = raw.stats();
+            if ids.len() > 1 {
+                stats.gathered_bytes = hlo::largest_gather(&raw.optimized_module()?)?;
+            }
             let entry = wants_entry.then(|| raw.serialize().ok()).flatten().map(|serialized| pack(stats, &serialized));
             Ok((raw, stats, entry))
         };

@@ -115,7 +115,7 @@ impl Client {
     /// XLA reads `XLA_FLAGS` at its first compile, if not before.
     pub fn read_flags(&'static self) {
         if let Some(device) = self.devices.first() {
-            RawExecutable::compile(self, device, "func.func @main() { return }", &[]).ok();
+            RawExecutable::compile(self, &[device.id], "func.func @main() { return }", &[]).ok();
         }
     }
 

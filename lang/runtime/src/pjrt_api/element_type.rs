@@ -27,8 +27,8 @@ pub(super) fn dtype_of(number: PJRT_Buffer_Type) -> Option<DType> {
     DType::ALL.into_iter().find(|&dtype| element_type(dtype) == number)
 }
 
-/// The foreign function interface has PJRT's numbers, but for bf16.
-pub(super) fn dtype_of_foreign(number: u32) -> Option<DType> {
+/// HLO and the foreign function interface have PJRT's numbers, but for bf16.
+pub fn dtype_of_foreign(number: u32) -> Option<DType> {
     const BF16: u32 = 16;
     if number == BF16 { Some(DType::BF16) } else { dtype_of(number).filter(|&dtype| dtype != DType::BF16) }
 }

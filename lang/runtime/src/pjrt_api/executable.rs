@@ -1,6 +1,6 @@
 use super::element_type::dtype_of;
 use super::options::{compile_options, program};
-use super::{Client, RawBuffer, RawDevice, copy_text, items};
+use super::{Client, RawBuffer, copy_text, items};
 use crate::{Error, Result, Setting};
 use anvl_dtype::Type;
 use pjrt_sys::*;
@@ -32,11 +32,23 @@ impl Drop for RawExecutable {
 pub struct ExecutableStats {
     pub scratch_bytes: usize,
     pub flops: Option<f64>,
+    /// The largest array that it gathers on each device of a set.
+    pub gathered_bytes: usize,
 }
 
 impl RawExecutable {
-    pub fn compile(client: &'static Client, device: &RawDevice, text: &str, settings: &[Setting]) -> Result<Self> {
-        let (options, program) = (compile_options(&client.path, device.id, settings), program(text.as_bytes(), "mlir"));
+    pub fn compile(client: &'static Client, devices: &[i32], text: &str, settings: &[Setting]) -> Result<Self> {
+        RawExecutable::compile_program(client, devices, text.as_bytes(), "mlir", settings)
+    }
+
+    pub fn compile_program(
+        client: &'static Client,
+        devices: &[i32],
+        code: &[u8],
+        format: &'static str,
+        settings: &[Setting],
+    ) -> Result<Self> {
+        let (options, program) = (compile_options(&client.path, devices, settings), program(code, format));
         // SAFETY: the program and the options outlive the call.
         let compiled = unsafe {
             call!(
@@ -163,6 +175,29 @@ impl RawExecutable {
         })
     }
 
+    /// A `HloModuleProtoWithConfig`, as it stands after XLA's passes.
+    pub fn optimized_module(&self) -> Result<Vec<u8>> {
+        self.inspect(|executable| {
+            let mut program = PJRT_Program::new();
+            // Given no room for the code, it tells the size.
+            let ask = |program: *mut PJRT_Program| {
+                // SAFETY: the executable is live, and the program has no code, or room for as much as it says.
+                unsafe {
+                    call!(
+                        self.client.table,
+                        PJRT_Executable_OptimizedProgram,
+                        PJRT_Executable_OptimizedProgram_Args { executable: executable, program: program }
+                    )
+                }
+            };
+            ask(&mut program)?;
+            let mut code = vec![0; program.code_size];
+            program.code = code.as_mut_ptr().cast();
+            ask(&mut program)?;
+            Ok(code)
+        })
+    }
+
     /// What the plugin declines to report is left out.
     pub fn stats(&self) -> ExecutableStats {
         let table = self.client.table;
@@ -198,12 +233,15 @@ impl RawExecutable {
         ExecutableStats {
             scratch_bytes: scratch.map_or(0, |stats| stats.temp_size_in_bytes.max(0) as usize),
             flops: flops.ok().flatten().filter(|&flops| flops > 0.0),
+            gathered_bytes: 0,
         }
     }
 
-    /// Runs to the end. The arguments at `kept` are copied where the module would consume them.
+    /// Runs to the end. The arguments at `kept` are copied where the module would consume them. Arguments and results
+    /// are listed for one of the `devices` after another.
     pub fn execute<'a>(
         &self,
+        devices: usize,
         arguments: impl Iterator<Item = &'a RawBuffer>,
         kept: &[i64],
     ) -> Result<SmallVec<[RawBuffer; 4]>> {
@@ -216,7 +254,7 @@ impl RawExecutable {
             handles.push(argument.raw);
         }
         let mut results: SmallVec<[*mut PJRT_Buffer; 8]> =
-            smallvec::smallvec![std::ptr::null_mut(); self.outputs.len()];
+            smallvec::smallvec![std::ptr::null_mut(); devices * self.outputs.len()];
         let args = PJRT_ExecuteOptions {
             struct_size: size_of::<super::Padded<PJRT_ExecuteOptions>>(),
             non_donatable_input_indices: kept.as_ptr(),
@@ -224,7 +262,11 @@ impl RawExecutable {
             ..Default::default()
         };
         let mut options = super::Padded { args, later_fields: [0; 24] };
-        let (argument_list, result_list, mut done) = (handles.as_ptr(), results.as_mut_ptr(), std::ptr::null_mut());
+        let (count, first_result) = (handles.len() / devices, results.as_mut_ptr());
+        let argument_lists: SmallVec<[_; 1]> = (0..devices).map(|device| handles[device * count..].as_ptr()).collect();
+        let result_lists: SmallVec<[_; 1]> =
+            (0..devices).map(|device| first_result.wrapping_add(device * self.outputs.len())).collect();
+        let mut events: SmallVec<[_; 1]> = smallvec::smallvec![std::ptr::null_mut(); devices];
         // SAFETY: the arguments are live buffers of this client, and the result list has room for every output.
         // The lists and the options outlive the call.
         unsafe {
@@ -234,21 +276,21 @@ impl RawExecutable {
                 PJRT_LoadedExecutable_Execute_Args {
                     executable: self.raw,
                     options: (&raw mut options).cast(),
-                    argument_lists: &argument_list,
-                    num_devices: 1,
-                    num_args: handles.len(),
-                    output_lists: &result_list,
-                    device_complete_events: &mut done,
+                    argument_lists: argument_lists.as_ptr(),
+                    num_devices: devices,
+                    num_args: count,
+                    output_lists: result_lists.as_ptr(),
+                    device_complete_events: events.as_mut_ptr(),
                 }
             )
         }?;
         let results = results
             .into_iter()
-            .zip(&self.outputs)
+            .zip(self.outputs.iter().cycle())
             .map(|(raw, ty)| RawBuffer { client, raw, len: ty.bytes() })
             .collect();
-        // SAFETY: the run has just given us this event.
-        unsafe { table.finish(done) }?;
+        // SAFETY: the run has just given us these events.
+        events.into_iter().map(|event| unsafe { table.finish(event) }).fold(Ok(()), Result::and)?;
         Ok(results)
     }
 }

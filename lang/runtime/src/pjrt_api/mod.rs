@@ -26,6 +26,7 @@ mod topology;
 
 pub use buffer::RawBuffer;
 pub use client::{Client, RawDevice};
+pub use element_type::dtype_of_foreign;
 pub use executable::{ExecutableStats, RawExecutable};
 pub use topology::Topology;
 
@@ -92,10 +93,10 @@ impl Table {
             }
             message
         };
-        if code.code == PJRT_Error_Code_PJRT_Error_Code_RESOURCE_EXHAUSTED || message.contains("Out of memory") {
+        if code.code == PJRT_Error_Code_PJRT_Error_Code_RESOURCE_EXHAUSTED {
             Error::OutOfMemory(message)
         } else {
-            Error::Xla(message)
+            Error::of_run(message)
         }
     }
 

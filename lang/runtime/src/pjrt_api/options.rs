@@ -18,12 +18,21 @@ pub(super) fn program(code: &[u8], format: &'static str) -> PJRT_Program {
     }
 }
 
-pub(super) fn compile_options(plugin: &Path, device: i32, settings: &[Setting]) -> Vec<u8> {
+/// With several `devices`, by their ids, the program is partitioned among them.
+pub(super) fn compile_options(plugin: &Path, devices: &[i32], settings: &[Setting]) -> Vec<u8> {
     let mut options = pjrt::CompileOptions::new();
     let proto = options.proto_mut();
-    let computation = ComputationDevice { replica_device_ids: vec![device.into()] };
-    proto.executable_build_options.get_or_insert_default().device_assignment =
-        Some(DeviceAssignmentProto { replica_count: 1, computation_count: 1, computation_devices: vec![computation] });
+    let build = proto.executable_build_options.get_or_insert_default();
+    build.device_assignment = Some(DeviceAssignmentProto {
+        replica_count: 1,
+        computation_count: devices.len() as i32,
+        computation_devices: devices
+            .iter()
+            .map(|&id| ComputationDevice { replica_device_ids: vec![id.into()] })
+            .collect(),
+    });
+    build.num_partitions = devices.len() as i64;
+    (build.use_spmd_partitioning, build.use_shardy_partitioner) = (devices.len() > 1, devices.len() > 1);
     let own = match plugins::toolkit_beside(plugin) {
         Some(toolkit) => ("xla_gpu_cuda_data_dir".to_string(), toolkit.display().to_string()),
         // The CPU plugin's default lets `maximum` and `minimum` lose a NaN.

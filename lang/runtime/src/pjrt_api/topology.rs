@@ -39,7 +39,7 @@ impl Topology {
 
     /// The executable is thrown away, so what XLA made can be seen only through its dump options.
     pub fn compile(&self, text: &str, settings: &[Setting]) -> Result<()> {
-        let (options, program) = (compile_options(&self.plugin, 0, settings), program(text.as_bytes(), "mlir"));
+        let (options, program) = (compile_options(&self.plugin, &[0], settings), program(text.as_bytes(), "mlir"));
         // SAFETY: the program and the options outlive the first call, and the second is the executable's last use.
         unsafe {
             let compiled = call!(
