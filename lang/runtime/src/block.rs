@@ -1,6 +1,7 @@
 //! Host memory that native kernels write and a CPU device then takes as a buffer, with no copy either way.
 
 use crate::allocator::{advise_huge_pages, malloc_reusing};
+use crate::parts::Parts;
 use crate::pjrt_api::RawBuffer;
 use crate::{Error, Result};
 use std::ffi::c_void;
@@ -30,6 +31,7 @@ impl Drop for Allocation {
 pub(crate) enum Owner {
     Ours { _allocation: Arc<Allocation> },
     Plugin(Arc<RawBuffer>),
+    Parts(Arc<Parts>),
 }
 
 /// Bytes that nothing else can read or write.

@@ -1,6 +1,7 @@
 //! Buffers, and the ledger that each enters when it is made and leaves when it is dropped.
 
 use crate::block::Owner;
+use crate::parts::{Cut, Parts};
 use crate::pjrt_api::RawBuffer;
 use crate::{Block, Device, Error, Result};
 use anvl_dtype::{HostArray, Scalar, Type, can_allocate};
@@ -18,6 +19,7 @@ pub struct Ledger {
     freed: Cell<usize>,
     reads: Cell<usize>,
     cell: Cell<usize>,
+    passing: RefCell<Vec<WeakBuffer>>,
 }
 
 impl Ledger {
@@ -54,6 +56,11 @@ impl Ledger {
         self.cell.get()
     }
 
+    /// Counts those of [`Buffer::passing`] that have stayed after all.
+    pub fn count_passing(&self) {
+        self.passing.take().iter().filter_map(WeakBuffer::upgrade).for_each(|buffer| buffer.count());
+    }
+
     /// One more than the greatest [`Buffer::slot`].
     pub fn slots(&self) -> usize {
         self.slots.borrow().len()
@@ -72,6 +79,9 @@ struct Entry {
     lent: OnceCell<Arc<RawBuffer>>,
     ty: Type,
     device: Device,
+    axis: Option<usize>,
+    /// Its bytes on each device, once they are counted.
+    share: Cell<Option<usize>>,
     cell: usize,
     slot: usize,
     ledger: Rc<Ledger>,
@@ -79,8 +89,11 @@ struct Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let (ledger, bytes) = (&self.ledger, self.ty.bytes());
-        self.device.gauge().leave(bytes);
+        let (ledger, mut bytes) = (&self.ledger, 0);
+        if let Some(share) = self.share.get() {
+            self.device.members().iter().for_each(|member| member.gauge().leave(share));
+            bytes = share * self.device.members().len();
+        }
         ledger.used.set(ledger.used() - bytes);
         ledger.low_water.set(ledger.low_water.get().min(ledger.used()));
         ledger.freed.set(ledger.freed.get().saturating_add(bytes));
@@ -105,25 +118,52 @@ impl WeakBuffer {
 
 impl Buffer {
     pub(crate) fn new(raw: RawBuffer, ty: Type, device: &Device, ledger: &Rc<Ledger>) -> Buffer {
-        Buffer::entered(Owner::Plugin(Arc::new(raw)), None, ty, device, ledger)
+        Buffer::entered(Owner::Plugin(Arc::new(raw)), None, ty, (device, None), ledger).counted()
+    }
+
+    /// One that is only on its way to other devices, and so is not counted on this one.
+    pub(crate) fn passing(raw: RawBuffer, ty: Type, device: &Device, ledger: &Rc<Ledger>) -> Buffer {
+        let buffer = Buffer::entered(Owner::Plugin(Arc::new(raw)), None, ty, (device, None), ledger);
+        ledger.passing.borrow_mut().push(buffer.downgrade());
+        buffer
     }
 
     pub(crate) fn of_block(block: Block, ty: Type, device: &Device, ledger: &Rc<Ledger>) -> Buffer {
-        assert!(block.len == ty.bytes() && device.is_cpu());
-        Buffer::entered(block.owner, Some(block.start), ty, device, ledger)
+        assert!(block.len == ty.bytes() && device.is_local_cpu());
+        Buffer::entered(block.owner, Some(block.start), ty, (device, None), ledger).counted()
     }
 
-    fn entered(owner: Owner, start: Option<NonNull<u8>>, ty: Type, device: &Device, ledger: &Rc<Ledger>) -> Buffer {
-        device.gauge().enter(ty.bytes());
-        ledger.used.set(ledger.used() + ty.bytes());
+    pub(crate) fn of_parts(parts: Parts, ty: Type, place: (&Device, Option<usize>), ledger: &Rc<Ledger>) -> Buffer {
+        Buffer::entered(Owner::Parts(Arc::new(parts)), None, ty, place, ledger).counted()
+    }
+
+    fn count(&self) {
+        let (share, members) = (self.share(), self.device().members());
+        members.iter().for_each(|member| member.gauge().enter(share));
+        self.0.ledger.used.update(|used| used + share * members.len());
+        self.0.share.set(Some(share));
+    }
+
+    fn counted(self) -> Buffer {
+        self.count();
+        self
+    }
+
+    fn entered(
+        owner: Owner,
+        start: Option<NonNull<u8>>,
+        ty: Type,
+        (device, axis): (&Device, Option<usize>),
+        ledger: &Rc<Ledger>,
+    ) -> Buffer {
         let mut slots = ledger.slots.borrow_mut();
         let slot = ledger.free_slots.borrow_mut().pop().unwrap_or_else(|| {
             slots.push(Weak::new());
             slots.len() - 1
         });
         let (device, cell) = (device.clone(), ledger.cell.get());
-        let (start, lent) = (Cell::new(start), OnceCell::new());
-        let entry = Rc::new(Entry { owner, start, lent, ty, device, cell, slot, ledger: ledger.clone() });
+        let (start, lent, share) = (Cell::new(start), OnceCell::new(), Cell::new(None));
+        let entry = Rc::new(Entry { owner, start, lent, ty, device, axis, share, cell, slot, ledger: ledger.clone() });
         slots[slot] = Rc::downgrade(&entry);
         Buffer(entry)
     }
@@ -132,7 +172,16 @@ impl Buffer {
         match &self.0.owner {
             Owner::Ours { .. } => self.0.lent.get(),
             Owner::Plugin(raw) => Some(raw),
+            Owner::Parts(_) => None,
         }
+    }
+
+    pub(crate) fn parts(&self) -> Option<&Arc<Parts>> {
+        if let Owner::Parts(parts) = &self.0.owner { Some(parts) } else { None }
+    }
+
+    fn cut(&self) -> Cut {
+        Cut::new(self.ty(), self.axis(), self.device().members().len())
     }
 
     pub(crate) fn raw(&self) -> Result<Arc<RawBuffer>> {
@@ -155,7 +204,7 @@ impl Buffer {
             .ok_or_else(|| Error::Xla(format!("the host cannot read the memory of {}", self.device().name())))
     }
 
-    /// Its elements, in place. It must be on a CPU.
+    /// Its elements, in place. It must be on a local CPU.
     pub fn bytes(&self) -> Result<&[u8]> {
         self.0.ledger.note_read();
         // SAFETY: the owner keeps them, and they are written only through the last handle, taken by value.
@@ -176,6 +225,24 @@ impl Buffer {
         &self.0.device
     }
 
+    /// The one that its set of devices splits. With none, each device has all of it.
+    pub fn axis(&self) -> Option<usize> {
+        self.0.axis
+    }
+
+    /// Its bytes on each of its devices.
+    pub fn share(&self) -> usize {
+        match self.axis() {
+            None => self.ty().bytes(),
+            axis => self.ty().part(axis, self.device().members().len()).bytes(),
+        }
+    }
+
+    /// Its bytes on all of them.
+    pub fn held(&self) -> usize {
+        self.share() * self.device().members().len()
+    }
+
     pub fn cell(&self) -> usize {
         self.0.cell
     }
@@ -188,7 +255,9 @@ impl Buffer {
     /// Whether this is the only handle, so that its memory may be reused.
     pub fn is_unique(&self) -> bool {
         // A worker thread that outlives an interrupted call shares the PJRT handle.
-        Rc::strong_count(&self.0) == 1 && self.existing_raw().is_none_or(|raw| Arc::strong_count(raw) == 1)
+        Rc::strong_count(&self.0) == 1
+            && self.existing_raw().is_none_or(|raw| Arc::strong_count(raw) == 1)
+            && self.parts().is_none_or(|parts| Arc::strong_count(parts) == 1)
     }
 
     pub fn downgrade(&self) -> WeakBuffer {
@@ -208,6 +277,10 @@ impl Buffer {
             return Err(Error::OutOfMemory(format!("the system has no memory left for a copy of {ty}")));
         }
         let mut array = HostArray::zeroed(ty.clone());
+        if let Some(parts) = self.parts() {
+            parts.gather(self.cut(), &mut array.bytes, should_stop)?;
+            return Ok(array);
+        }
         if !self.device().is_cpu() {
             self.raw()?.read_whole(&mut array.bytes)?;
             return Ok(array);
@@ -229,6 +302,10 @@ impl Buffer {
         match &self.0.owner {
             Owner::Ours { .. } => return Ok(Scalar::read(&self.bytes()?[position * dtype.size()..], dtype)),
             Owner::Plugin(raw) => raw.read(position * dtype.size(), &mut bytes[..dtype.size()])?,
+            Owner::Parts(parts) => {
+                let (member, offset) = self.cut().locate(position * dtype.size());
+                parts.read(member, offset, &mut bytes[..dtype.size()])?
+            }
         }
         Ok(Scalar::read(&bytes, dtype))
     }

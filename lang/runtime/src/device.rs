@@ -53,6 +53,7 @@ pub struct AllocatorStats {
     pub limit: Option<usize>,
 }
 
+/// One device, or a set of them that holds arrays and runs executables together.
 #[derive(Clone)]
 pub struct Device(Rc<Inner>);
 
@@ -61,6 +62,8 @@ struct Inner {
     ordinal: usize,
     gauge: Arc<Gauge>,
     default_cap: usize,
+    /// Empty unless it is a set.
+    members: Vec<Device>,
 }
 
 impl PartialEq for Device {
@@ -83,7 +86,41 @@ impl Device {
         // A GPU's allocator was already told to stop at 90%.
         let reported = client.allocator_stats(&client.devices[ordinal]).and_then(|stats| stats.limit);
         let default_cap = reported.unwrap_or_else(|| system::memory_limit() / 10 * 9);
-        Device(Rc::new(Inner { client, ordinal, gauge, default_cap }))
+        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, members: Vec::new() }))
+    }
+
+    /// The members are of one plugin. Only their gauges count.
+    pub(crate) fn set(name: String, members: Vec<Device>) -> Device {
+        let (Inner { client, ordinal, default_cap, .. }, gauge) = (&*members[0].0, Gauge { name, ..Gauge::default() });
+        Device(Rc::new(Inner { client, ordinal: *ordinal, gauge: Arc::new(gauge), default_cap: *default_cap, members }))
+    }
+
+    /// Of a single device, itself.
+    pub fn members(&self) -> &[Device] {
+        if self.is_set() { &self.0.members } else { std::slice::from_ref(self) }
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.0.members.is_empty()
+    }
+
+    /// Whether its arrays lie whole in this process or on its card, and not in parts.
+    pub fn is_local(&self) -> bool {
+        !self.is_set()
+    }
+
+    /// Whether the host can use its arrays in place.
+    pub fn is_local_cpu(&self) -> bool {
+        self.is_local() && self.is_cpu()
+    }
+
+    /// Whether the two draw on one machine's memory.
+    pub fn shares_memory_with(&self, other: &Device) -> bool {
+        self == other || (self.is_cpu() && other.is_cpu())
+    }
+
+    pub(crate) fn ordinal(&self) -> usize {
+        self.0.ordinal
     }
 
     pub(crate) fn client(&self) -> &'static Client {

@@ -12,13 +12,17 @@ mod disk_cache;
 mod error;
 mod executable;
 mod execute;
+mod hlo;
 mod host_calls;
 mod odometer;
+mod parts;
 mod pjrt_api;
 pub mod plugins;
 mod runtime;
+mod sets;
 mod subnormals;
 pub mod system;
+mod transfer;
 mod xla_flags;
 
 pub use anvl_native::workspace_bytes;

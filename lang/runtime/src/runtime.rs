@@ -34,6 +34,7 @@ pub struct PluginFailure {
 pub struct Runtime {
     pub(crate) config: Config,
     devices: Vec<Device>,
+    pub(crate) sets: FxHashMap<Vec<Device>, Device>,
     failures: Vec<PluginFailure>,
     tried: Vec<PathBuf>,
     clock: u64,
@@ -55,6 +56,7 @@ impl Runtime {
             disk: folder.map(|folder| DiskCache::new(folder, config.cache_bytes)),
             config,
             devices: Vec::new(),
+            sets: FxHashMap::default(),
             failures: Vec::new(),
             tried: Vec::new(),
             progress,
@@ -140,12 +142,7 @@ impl Runtime {
         Ok(())
     }
 
-    /// Loads every plugin that is named or can be found.
-    pub fn all_devices(&mut self) -> Result<&[Device]> {
-        let cpu = self.open_cpu();
-        if matches!(cpu, Err(Error::Interrupted)) {
-            return Err(Error::Interrupted);
-        }
+    fn open_cuda(&mut self) {
         // The newer one needs a newer driver, so the older may work where it does not.
         for flavor in [Flavor::Cuda13, Flavor::Cuda12] {
             if self.config.plugins.is_none()
@@ -155,6 +152,15 @@ impl Runtime {
                 self.open(&path);
             }
         }
+    }
+
+    /// Loads every plugin that is named or can be found.
+    pub fn all_devices(&mut self) -> Result<&[Device]> {
+        let cpu = self.open_cpu();
+        if matches!(cpu, Err(Error::Interrupted)) {
+            return Err(Error::Interrupted);
+        }
+        self.open_cuda();
         match cpu {
             Err(error) if self.devices.is_empty() => Err(error),
             _ => Ok(&self.devices),
@@ -170,8 +176,11 @@ impl Runtime {
         self.devices.first().cloned().ok_or_else(|| self.no_device())
     }
 
-    /// By a name such as `cpu` or `cuda:1`.
+    /// By a name such as `cpu`, `cuda:1` or `cpu:0-3`.
     pub fn device(&mut self, name: &str) -> Result<Device> {
+        if let Some(set) = self.named_set(name) {
+            return set;
+        }
         let full_name = if name.contains(':') { name.to_string() } else { format!("{name}:0") };
         let named = |devices: &[Device]| devices.iter().find(|device| device.name() == full_name).cloned();
         if named(&self.devices).is_none() && full_name.starts_with("cpu:") {
@@ -180,17 +189,26 @@ impl Runtime {
         if let Some(device) = named(&self.devices) {
             return Ok(device);
         }
-        if let Some(device) = named(self.all_devices()?) {
+        let is_cuda = name.starts_with("cuda");
+        // A GPU is not kept waiting for the CPU plugin's download.
+        let skips_cpu = is_cuda && self.config.plugins.is_none() && plugins::find(Flavor::Cpu).is_none();
+        if skips_cpu {
+            self.open_cuda();
+        } else {
+            self.all_devices()?;
+        }
+        if let Some(device) = named(&self.devices) {
             return Ok(device);
         }
-        if self.devices.is_empty() {
+        if self.devices.is_empty() && !skips_cpu {
             return Err(self.no_device());
         }
         let names: Vec<_> = self.devices.iter().map(|device| format!("\"{}\"", device.name())).collect();
+        let others = if names.is_empty() { String::new() } else { format!(": the devices are {}", names.join(", ")) };
         let failed = |failure: &PluginFailure| {
-            format!("; the plugin {} did not load: {}", failure.path.display(), failure.reason)
+            format!("; the plugin {} did not load: {}", failure.path.display(), failure.reason.trim_end_matches('.'))
         };
-        let (failures, is_cuda) = (self.failures.iter().map(failed).collect::<String>(), name.starts_with("cuda"));
+        let failures: String = self.failures.iter().map(failed).collect();
         let remedy = match failures.is_empty() {
             _ if full_name.starts_with("cpu:") => "; `--cpu-devices N` makes more CPU devices".into(),
             false if is_cuda => match crate::system::nvidia_driver() {
@@ -202,7 +220,7 @@ impl Runtime {
             }
             _ => failures,
         };
-        Err(Error::Device(format!("there is no device \"{name}\": the devices are {}{remedy}", names.join(", "))))
+        Err(Error::Device(format!("there is no device \"{name}\"{others}{remedy}")))
     }
 
     fn no_device(&self) -> Error {

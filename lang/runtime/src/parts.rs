@@ -1,0 +1,109 @@
+//! An array in parts, one on each device of a set.
+
+use crate::pjrt_api::RawBuffer;
+use crate::{Device, Error, Result};
+use anvl_dtype::{HostArray, Type, can_allocate};
+use std::ops::Range;
+
+/// Where each part's bytes lie in the whole. Seen from its split axis on, an array is rows, and each device has one
+/// stretch of every row. The last stretches are short or empty, and padded in their parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Cut {
+    rows: usize,
+    row_bytes: usize,
+    stretch_bytes: usize,
+    is_split: bool,
+}
+
+impl Cut {
+    pub fn new(ty: &Type, axis: Option<usize>, devices: usize) -> Cut {
+        let rows = axis.filter(|_| ty.count() > 0).map_or(1, |axis| ty.shape[..axis].iter().product());
+        let stretch_bytes = ty.part(axis, devices).bytes() / rows;
+        Cut { rows, row_bytes: ty.bytes() / rows, stretch_bytes, is_split: axis.is_some() }
+    }
+
+    /// Each stretch of a member: its bytes in the whole, and where they start in the part.
+    fn stretches(self, member: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let start = if self.is_split { (member * self.stretch_bytes).min(self.row_bytes) } else { 0 };
+        let end = (start + self.stretch_bytes).min(self.row_bytes);
+        (0..self.rows)
+            .map(move |row| (row * self.row_bytes + start..row * self.row_bytes + end, row * self.stretch_bytes))
+    }
+
+    /// The member that has a byte of the whole, and where.
+    pub fn locate(self, offset: usize) -> (usize, usize) {
+        let (row, along) = (offset / self.row_bytes, offset % self.row_bytes);
+        (along / self.stretch_bytes, row * self.stretch_bytes + along % self.stretch_bytes)
+    }
+}
+
+fn blank(ty: Type) -> Result<HostArray> {
+    match can_allocate(ty.bytes()) {
+        true => Ok(HostArray::zeroed(ty)),
+        false => Err(Error::OutOfMemory(format!("the system has no memory left for a part of {ty}"))),
+    }
+}
+
+pub(crate) enum Parts {
+    Here(Vec<RawBuffer>),
+}
+
+impl Parts {
+    /// Of the array of `ty` that `whole` holds.
+    pub fn scatter(
+        (ty, whole): (&Type, &[u8]),
+        (set, axis): (&Device, Option<usize>),
+        should_stop: impl Fn() -> bool,
+    ) -> Result<Parts> {
+        let (members, cut) = (set.members(), Cut::new(ty, axis, set.members().len()));
+        let part = |member: usize| {
+            if should_stop() {
+                return Err(Error::Interrupted);
+            }
+            let mut part = blank(ty.part(axis, members.len()))?;
+            for (stretch, start) in cut.stretches(member) {
+                part.bytes[start..][..stretch.len()].copy_from_slice(&whole[stretch]);
+            }
+            Ok(part)
+        };
+        let adopted = |(index, member): (usize, &Device)| RawBuffer::adopt(member.client(), member.raw(), part(index)?);
+        Ok(Parts::Here(members.iter().enumerate().map(adopted).collect::<Result<_>>()?))
+    }
+
+    pub fn here(&self, member: usize) -> &RawBuffer {
+        match self {
+            Parts::Here(parts) => &parts[member],
+        }
+    }
+
+    fn count(&self) -> usize {
+        match self {
+            Parts::Here(parts) => parts.len(),
+        }
+    }
+
+    /// Fills `into` from `offset` bytes into a member's part.
+    pub fn read(&self, member: usize, offset: usize, into: &mut [u8]) -> Result<()> {
+        match self {
+            Parts::Here(parts) => parts[member].read(offset, into),
+        }
+    }
+
+    pub fn gather(&self, cut: Cut, whole: &mut [u8], should_stop: impl Fn() -> bool) -> Result<()> {
+        for member in 0..if cut.is_split { self.count() } else { 1 } {
+            if should_stop() {
+                return Err(Error::Interrupted);
+            }
+            if cut.rows == 1 {
+                cut.stretches(member).try_for_each(|(stretch, _)| self.read(member, 0, &mut whole[stretch]))?;
+                continue;
+            }
+            let mut part = crate::Block::with_leftovers(cut.rows * cut.stretch_bytes)?;
+            self.read(member, 0, &mut part)?;
+            for (stretch, start) in cut.stretches(member) {
+                whole[stretch.clone()].copy_from_slice(&part[start..][..stretch.len()]);
+            }
+        }
+        Ok(())
+    }
+}
