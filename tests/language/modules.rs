@@ -27,7 +27,7 @@ fn two_floats(outputs: Vec<Output>) -> Module {
 }
 
 fn array(dtype: DType, shape: &[usize]) -> Output {
-    Output::Array(Type::new(dtype, shape))
+    Output::Array(Type::new(dtype, shape), None)
 }
 
 fn load(runtime: &mut Runtime, module: &Module) -> Result<Rc<Executable>> {

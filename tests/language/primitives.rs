@@ -248,7 +248,7 @@ impl Harness {
     ) -> Option<Vec<HostArray>> {
         let (lowered, device) =
             (lower(&prune(graph), target, rounding, &[]).ok()?, self.runtime.first_device().unwrap());
-        let outputs = graph.output_types().cloned().map(Output::Array).collect();
+        let outputs = graph.output_types().cloned().map(|ty| Output::Array(ty, None)).collect();
         self.modules += &lowered.text;
         let module = Module {
             text: lowered.text.into(),
@@ -404,7 +404,9 @@ fn every_primitive_keeps_its_rules() {
         let types: Vec<Type> = shapes.iter().map(|shape| Type::new(DType::F64, shape)).collect();
         let (graph, inputs, name) = (Builder::function(&types, body), harness.draw(&types), format!("case {index}"));
         used.extend(graph.nodes.iter().map(|node| node.op.clone()));
-        match harness.run(&graph, Target::Portable, &inputs) {
+        // The modules of a run with another lowering are all to be that lowering's.
+        let reference = if target() == Target::Host { Target::Portable } else { target() };
+        match harness.run(&graph, reference, &inputs) {
             Some(portable) => assert_close(
                 &format!("{name}: portable"),
                 &portable.concat(),

@@ -1,9 +1,11 @@
-//! Running executables, and moving data to devices.
+//! Running executables.
 
 use crate::control::Control;
+use crate::executable::check_outputs;
+use crate::parts::Parts;
 use crate::pjrt_api::RawBuffer;
 use crate::plugins::Progress;
-use crate::{Block, Buffer, Device, Error, Executable, Module, Output, Result, Runtime};
+use crate::{Buffer, Device, Error, Executable, Module, Output, Result, Runtime};
 use anvl_dtype::{DType, HostArray, Scalar, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -18,9 +20,20 @@ pub enum Argument {
     Number(DType, u64),
 }
 
+impl Argument {
+    pub fn buffer(&self) -> Option<&Buffer> {
+        if let Argument::Array(buffer) | Argument::Donated(buffer) = self { Some(buffer) } else { None }
+    }
+}
+
 pub enum Outcome {
     Array(Buffer),
     Number(Scalar),
+}
+
+enum Made {
+    Whole(RawBuffer),
+    Parts(Parts),
 }
 
 pub struct Run<'a> {
@@ -34,27 +47,6 @@ pub struct Run<'a> {
 }
 
 impl Runtime {
-    pub fn upload(&self, array: HostArray, device: &Device) -> Result<Buffer> {
-        const QUICKER_TO_COPY: usize = 1 << 12;
-        if device.is_cpu() && array.bytes.len() <= QUICKER_TO_COPY {
-            let mut block = Block::with_leftovers(array.bytes.len())?;
-            block.copy_from_slice(&array.bytes);
-            return Ok(self.buffer_of(block, array.ty, device));
-        }
-        let ty = array.ty.clone();
-        Ok(Buffer::new(RawBuffer::adopt(device.client(), device.raw(), array)?, ty, device, &self.ledger))
-    }
-
-    /// `block` holds an array of `ty`, and `device` is a CPU.
-    pub fn buffer_of(&self, block: Block, ty: Type, device: &Device) -> Buffer {
-        Buffer::of_block(block, ty, device, &self.ledger)
-    }
-
-    /// Through the host, which also works between two plugins.
-    pub fn copy(&self, buffer: &Buffer, device: &Device) -> Result<Buffer> {
-        self.upload(buffer.to_host()?, device)
-    }
-
     /// Most numbers are the same from call to call, and making a buffer costs a third of a dispatch.
     fn scalar(&mut self, dtype: DType, bits: u64, device: &Device) -> Result<Arc<RawBuffer>> {
         const KEPT_SCALARS: usize = 512;
@@ -98,34 +90,20 @@ impl Runtime {
         outcome
     }
 
-    pub fn run(&mut self, run: Run) -> Result<SmallVec<[Outcome; 4]>> {
-        let Run { executable, module, arguments, finishes_once, on_report } = run;
-        let device = &executable.device;
+    pub fn run(&mut self, mut run: Run) -> Result<SmallVec<[Outcome; 4]>> {
+        let (executable, device) = (run.executable, &run.executable.device);
         executable.runs.set(executable.runs() + 1);
         executable.last_used.set(self.tick());
-        let mut inputs = SmallVec::<[Arc<RawBuffer>; 8]>::new();
-        let mut kept = Vec::new();
-        for (index, argument) in arguments.iter().enumerate() {
-            if matches!(argument, Argument::Donated(buffer) if !buffer.is_unique()) {
-                kept.push(index as i64);
-            }
-            inputs.push(match argument {
-                Argument::Array(buffer) | Argument::Donated(buffer) => buffer.raw()?,
-                Argument::Number(dtype, bits) => self.scalar(*dtype, *bits, device)?,
-            });
+        let is_kept = |argument: &Argument| matches!(argument, Argument::Donated(buffer) if !buffer.is_unique());
+        let kept =
+            (0..).zip(&run.arguments).filter(|(_, argument)| is_kept(argument)).map(|(index, _)| index).collect();
+        if run.module.takes_token {
+            self.control.set_islands(&run.module.islands);
+            run.arguments.push(Argument::Number(DType::U64, self.control.token));
         }
-        if module.takes_token {
-            self.control.set_islands(&module.islands);
-            inputs.push(self.scalar(DType::U64, self.control.token, device)?);
-        }
-        self.interrupt.tolerate(finishes_once.into());
-        let results = if self.abandoned.is_any_running() || module.needs_supervision {
-            let raw = executable.raw.clone();
-            self.supervised(move || raw.execute(inputs.iter().map(|input| &**input), &kept), on_report)
-        } else {
-            executable.raw.execute(inputs.iter().map(|input| &**input), &kept)
-        };
-        let stopped = results.is_err() && self.interrupt.is_urgent();
+        self.interrupt.tolerate(run.finishes_once.into());
+        let made = if device.is_local() { self.run_whole(&mut run, kept) } else { self.run_in_parts(&mut run, kept) };
+        let stopped = made.is_err() && self.interrupt.is_urgent();
         self.interrupt.tolerate(0);
         if stopped {
             // Abandoned code finds its token gone, and stops at its next poll.
@@ -134,24 +112,92 @@ impl Runtime {
             return Err(Error::Interrupted);
         }
         // Consumed buffers leave the ledger before their memory enters it again.
-        let _still_held: SmallVec<[Argument; 8]> =
-            arguments.into_iter().filter(|argument| !matches!(argument, Argument::Donated(_))).collect();
+        run.arguments.retain(|argument| !matches!(argument, Argument::Donated(_)));
         // The types are the executable's own, so that no read depends on `module` being the one that was loaded.
-        let typed = results?.into_iter().zip(executable.raw.output_types());
-        let outcome = |((raw, ty), output): ((RawBuffer, &Type), &Output)| match output {
-            Output::Array(complex) if complex.dtype.is_complex() && complex.packed() == *ty => {
+        let typed = made?.into_iter().zip(executable.raw.output_types());
+        let outcome = |((made, ty), output): ((Made, &Type), &Output)| match (made, output) {
+            (Made::Whole(raw), Output::Array(complex, _)) if complex.dtype.is_complex() && complex.packed() == *ty => {
                 Ok(Outcome::Array(Buffer::new(raw, complex.clone(), device, &self.ledger)))
             }
-            Output::Array(_) => Ok(Outcome::Array(Buffer::new(raw, ty.clone(), device, &self.ledger))),
-            Output::Number(dtype) if Type::scalar(*dtype).packed() != *ty => {
+            (Made::Whole(raw), Output::Array(..)) => {
+                Ok(Outcome::Array(Buffer::new(raw, ty.clone(), device, &self.ledger)))
+            }
+            (Made::Parts(parts), Output::Array(ty, axis)) => {
+                Ok(Outcome::Array(Buffer::of_parts(parts, ty.clone(), (device, *axis), &self.ledger)))
+            }
+            (_, Output::Number(dtype)) if Type::scalar(*dtype).packed() != *ty => {
                 Err(Error::Xla(format!("an output of {ty} is not a number")))
             }
-            Output::Number(dtype) => {
+            (made, Output::Number(dtype)) => {
                 let mut bytes = [0; 16];
-                raw.read_whole(&mut bytes[..dtype.size()])?;
+                match made {
+                    Made::Whole(raw) => raw.read_whole(&mut bytes[..dtype.size()]),
+                    Made::Parts(parts) => parts.read(0, 0, &mut bytes[..dtype.size()]),
+                }?;
                 Ok(Outcome::Number(Scalar::read(&bytes, *dtype)))
             }
         };
-        typed.zip(&module.outputs).map(outcome).collect()
+        typed.zip(&run.module.outputs).map(outcome).collect()
+    }
+
+    /// On this thread, unless it may have to be abandoned.
+    fn launch<T: Send + 'static>(
+        &mut self,
+        run: &mut Run,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if self.abandoned.is_any_running() || run.module.needs_supervision {
+            self.supervised(work, run.on_report)
+        } else {
+            work()
+        }
+    }
+
+    fn run_whole(&mut self, run: &mut Run, kept: Vec<i64>) -> Result<SmallVec<[Made; 4]>> {
+        let mut inputs = SmallVec::<[Arc<RawBuffer>; 8]>::new();
+        for argument in &run.arguments {
+            inputs.push(match argument {
+                Argument::Array(buffer) | Argument::Donated(buffer) => buffer.raw()?,
+                Argument::Number(dtype, bits) => self.scalar(*dtype, *bits, &run.executable.device)?,
+            });
+        }
+        let raw = run.executable.raw.clone();
+        let results = self.launch(run, move || raw.execute(1, inputs.iter().map(|input| &**input), &kept))?;
+        Ok(results.into_iter().map(Made::Whole).collect())
+    }
+
+    fn run_in_parts(&mut self, run: &mut Run, kept: Vec<i64>) -> Result<SmallVec<[Made; 4]>> {
+        enum Input {
+            Array(Arc<Parts>),
+            Number(Vec<Arc<RawBuffer>>),
+        }
+        let (raw, set) = (run.executable.raw.clone(), &run.executable.device);
+        check_outputs(run.module, &raw, set)?;
+        let mut inputs = Vec::new();
+        for argument in &run.arguments {
+            inputs.push(match argument {
+                Argument::Array(buffer) | Argument::Donated(buffer) => {
+                    let parts = buffer.parts().filter(|_| buffer.device() == set);
+                    Input::Array(parts.ok_or_else(|| Error::Xla("an argument is on other devices".into()))?.clone())
+                }
+                Argument::Number(dtype, bits) => Input::Number(
+                    set.members().iter().map(|member| self.scalar(*dtype, *bits, member)).collect::<Result<_>>()?,
+                ),
+            });
+        }
+        let (devices, outputs) = (set.members().len(), run.module.outputs.len());
+        let results = self.launch(run, move || {
+            let of_member = |member: usize| {
+                inputs.iter().map(move |input| match input {
+                    Input::Array(parts) => parts.here(member),
+                    Input::Number(copies) => &*copies[member],
+                })
+            };
+            raw.execute(devices, (0..devices).flat_map(of_member), &kept)
+        });
+        let results = self.control.take_failure().and(results)?;
+        let mut parts: Vec<Vec<RawBuffer>> = (0..outputs).map(|_| Vec::new()).collect();
+        results.into_iter().zip((0..outputs).cycle()).for_each(|(part, output)| parts[output].push(part));
+        Ok(parts.into_iter().map(|parts| Made::Parts(Parts::Here(parts))).collect())
     }
 }

@@ -45,18 +45,35 @@ impl Executor {
         Ok(devices?)
     }
 
+    pub fn set_of(&mut self, devices: &[Device]) -> Result<Device> {
+        Ok(self.runtime.set_of(devices)?)
+    }
+
     pub fn upload(&mut self, array: HostArray, device: &Device) -> Result<Buffer> {
         self.reserve(device, Need::of_results(array.ty.bytes()))?;
         Ok(self.runtime.upload(array, device)?)
     }
 
-    /// The buffer itself if it is there already, else a copy.
+    /// For an array that is about to be split. It waits in the host's memory, and no device counts it during this cell.
+    pub fn upload_in_passing(&mut self, array: HostArray) -> Result<Buffer> {
+        let default = self.default_device()?;
+        let devices = self.runtime.loaded_devices();
+        let device = devices.iter().find(|device| device.is_local_cpu()).unwrap_or(&default.members()[0]);
+        Ok(self.runtime.upload_in_passing(array, device)?)
+    }
+
+    /// The buffer itself if it is there already, else a copy. Each device of a set gets all of it.
     pub fn on_device(&mut self, buffer: Buffer, device: &Device) -> Result<Buffer> {
-        if buffer.device() == device {
+        if buffer.device() == device { Ok(buffer) } else { self.spread_on(buffer, device, None) }
+    }
+
+    /// The same, split along `axis`.
+    pub fn spread_on(&mut self, buffer: Buffer, device: &Device, axis: Option<usize>) -> Result<Buffer> {
+        if buffer.device() == device && buffer.axis() == axis {
             return Ok(buffer);
         }
-        self.reserve(device, Need::of_results(buffer.ty().bytes()))?;
-        Ok(self.runtime.copy(&buffer, device)?)
+        self.reserve(device, Need::of_results(buffer.ty().part(axis, device.members().len()).bytes()))?;
+        Ok(self.runtime.copy(&buffer, device, axis)?)
     }
 
     /// Shows the monitor any new devices, and the caps as they are now.

@@ -24,8 +24,8 @@ pub(crate) struct Direct {
 
 impl Direct {
     /// `None` if it is to be compiled. That depends on its operations, sizes and device alone.
-    pub(super) fn of(Statement { graph, numbers, aliases, device }: &Statement) -> Option<Direct> {
-        let plan = device.is_cpu().then(|| Plan::of(graph, aliases))??;
+    pub(super) fn of(Statement { graph, numbers, aliases, device, .. }: &Statement) -> Option<Direct> {
+        let plan = device.is_local_cpu().then(|| Plan::of(graph, aliases))??;
         let cost = plan.cost();
         let repays = cost.waits_for_memory || cost.unfused_nanoseconds > REPAYING_NANOSECONDS;
         (!repays && cost.unstoppable_nanoseconds <= UNSTOPPABLE_NANOSECONDS).then(|| Direct {

@@ -72,7 +72,7 @@ impl Executor {
 
     /// Called before every allocation.
     pub(super) fn reserve(&mut self, device: &Device, need: Need) -> Result<()> {
-        let bytes = need.results;
+        let bytes = need.results.saturating_mul(device.members().len());
         let total = |this: &Executor| this.runtime.ledger().used().saturating_add(bytes);
         let Limits { trigger, high, .. } = self.limits;
         if bytes > 0 && (trigger > 0 || high > 0) {
@@ -84,7 +84,7 @@ impl Executor {
             }
         }
         self.collect_or_refuse(device, need)?;
-        device.gauge().count_in_peak(need.total());
+        device.members().iter().for_each(|member| member.gauge().count_in_peak(need.total()));
         Ok(())
     }
 
@@ -105,7 +105,7 @@ impl Executor {
 
     /// Makes room for a picture's copy of an array on `device`, or refuses it.
     pub fn claim(&mut self, device: &Device, bytes: usize) -> Result<Claim> {
-        if device.is_cpu() {
+        if device.is_local_cpu() {
             self.ensure_room(device, bytes)?;
         }
         self.claimed.fetch_add(bytes, Relaxed);
@@ -113,18 +113,20 @@ impl Executor {
     }
 
     fn claimed_beside(&self, device: &Device) -> usize {
-        if device.is_cpu() { self.claimed.load(Relaxed) } else { 0 }
+        if device.members()[0].is_local_cpu() { self.claimed.load(Relaxed) } else { 0 }
     }
 
-    /// CPU devices share the machine's memory, so they count together.
+    /// On each of its members. The cap is for each, and CPU devices must also fit their machine's memory together.
     pub fn free_bytes(&self, device: &Device) -> usize {
-        let sharing = self
-            .runtime
-            .loaded_devices()
-            .iter()
-            .filter(|other| *other == device || (other.is_cpu() && device.is_cpu()));
-        let used: usize = sharing.map(|device| device.gauge().used()).sum();
-        self.cap(device).saturating_sub(used + self.claimed_beside(device))
+        let free = |member: &Device| {
+            let (cap, claimed) = (self.cap(member), self.claimed_beside(member));
+            let sharing = self.runtime.loaded_devices().iter().filter(|other| other.shares_memory_with(member));
+            let used: usize = sharing.map(|other| other.gauge().used()).sum();
+            let askers = device.members().iter().filter(|other| other.shares_memory_with(member)).count();
+            let in_machine = cap.max(member.default_cap()).saturating_sub(used + claimed) / askers;
+            cap.saturating_sub(member.gauge().used() + claimed).min(in_machine)
+        };
+        device.members().iter().map(free).min().unwrap_or(0)
     }
 
     /// The bytes that loops may keep for a backward pass. It moves in steps, since each step means new executables.
@@ -144,7 +146,8 @@ impl Executor {
             bytes => format!(", {} of it scratch space", size_text(bytes)),
         };
         let (free, cap) = (exact(self.free_bytes(device)), size_text(self.cap(device)));
-        let (needed, name) = (exact(need.total()), device.name());
+        let (needed, name) =
+            (exact(need.total()), format!("{}{}", if device.is_set() { "each of " } else { "" }, device.name()));
         let mut message = format!("this needs {needed} on {name}{scratch}, but {free} are free under the cap of {cap}");
         if let bytes @ 1.. = self.claimed_beside(device) {
             message += &format!(", of which pictures hold {}", size_text(bytes));

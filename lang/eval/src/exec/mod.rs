@@ -16,7 +16,7 @@ pub(crate) use history::History;
 pub(crate) use nan::{Cause, Finding};
 pub(crate) use program::{Label, Parameter, Program, Ran};
 pub(crate) use sites::{Site, Sites};
-pub(crate) use statement::{Statement, StatementArguments, Way};
+pub(crate) use statement::{Statement, StatementArguments, Way, spread_of};
 
 use crate::fault::{Fault, Result, fault};
 use crate::monitor::Monitor;
@@ -126,6 +126,7 @@ impl Executor {
         self.interrupt.clear();
         self.monitor.state().cell_began = None;
         self.history.release_unreadable();
+        self.runtime.ledger().count_passing();
         self.review_spare_pages();
         std::mem::take(&mut self.compiles)
     }

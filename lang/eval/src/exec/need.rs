@@ -6,6 +6,7 @@ use anvl_ir::Graph;
 use anvl_ir::ops::Op;
 use anvl_runtime::Argument;
 
+/// On each device that it runs on.
 #[derive(Clone, Copy)]
 pub(crate) struct Need<'a> {
     /// The bytes of new buffers.
@@ -75,7 +76,7 @@ impl Need<'_> {
 /// The size of an argument whose buffer a result can take over.
 pub(super) fn reused_bytes(argument: &Argument) -> Option<usize> {
     match argument {
-        Argument::Donated(buffer) if buffer.is_unique() => Some(buffer.ty().bytes()),
+        Argument::Donated(buffer) if buffer.is_unique() => Some(buffer.share()),
         _ => None,
     }
 }

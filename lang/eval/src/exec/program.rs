@@ -9,7 +9,7 @@ use crate::{Compile, Diagnostic, size_text};
 use anvl_direct::IslandPlan;
 use anvl_dtype::{DType, Scalar, Type};
 use anvl_ir::transform::drop_unused_inputs;
-use anvl_ir::{Effects, Graph, Rounding, Target};
+use anvl_ir::{Effects, Graph, Partitioning, Rounding, Spread, Target};
 use anvl_runtime::{Argument, Device, Executable, Key, Module, Origin, Outcome, Output, Run};
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -35,7 +35,7 @@ pub(crate) struct Program {
     /// The most that one of its native kernels takes for itself.
     workspace_bytes: usize,
     largest_stacks: Option<Stacks>,
-    /// XLA counts the flops of one turn of a loop, and none of a native kernel.
+    /// XLA counts the flops of one turn of a loop, none of a native kernel, and one device's of a set.
     has_true_flops: bool,
     /// The runtime's cache owns it, and may drop it.
     executable: RefCell<Weak<Executable>>,
@@ -56,18 +56,19 @@ pub(crate) struct Parameter {
     pub input: usize,
     /// An output reuses its buffer.
     pub is_donated: bool,
+    /// The one that a set of devices must have split.
+    pub axis: Option<usize>,
 }
 
 /// `graph` without the inputs that it neither reads nor reuses, those that remain, and `aliases` numbered as they are.
 fn without_unused_inputs(graph: &Graph, aliases: &[(usize, usize)]) -> (Graph, Vec<Parameter>, Vec<(usize, usize)>) {
-    let mut is_donated = vec![false; graph.inputs.len()];
+    let mut is_kept = vec![false; graph.inputs.len()];
     for &(input, _) in aliases {
-        is_donated[input] = true;
+        is_kept[input] = true;
     }
-    let mut is_kept = is_donated.clone();
     let graph = drop_unused_inputs(graph, &mut is_kept);
     let kept = (0..is_kept.len()).filter(|&input| is_kept[input]);
-    let parameters: Vec<Parameter> = kept.map(|input| Parameter { input, is_donated: is_donated[input] }).collect();
+    let parameters: Vec<Parameter> = kept.map(|input| Parameter { input, is_donated: false, axis: None }).collect();
     let place = |input: usize| parameters.partition_point(|parameter| parameter.input < input);
     let aliases = aliases.iter().map(|&(input, output)| (place(input), output)).collect();
     (graph, parameters, aliases)
@@ -94,16 +95,20 @@ impl Executor {
         })
     }
 
-    /// `aliases` pairs an input with the output that may reuse its buffer.
+    /// `aliases` pairs an input with the output that may reuse its buffer. `spreads` says how each input lies, unless
+    /// the device is local.
     pub fn program_of(
         &self,
         graph: &Graph,
         rounding: Rounding,
         mut outputs: Vec<Output>,
         aliases: &[(usize, usize)],
-        device: &Device,
+        (device, spreads): (&Device, &[Spread]),
     ) -> Result<Program> {
-        let (graph, parameters, aliases) = without_unused_inputs(graph, aliases);
+        let split =
+            graph.input_types().zip(spreads).filter_map(|(ty, spread)| Some((ty.shape.clone(), spread.axis()?)));
+        let (models, devices) = (split.collect(), device.members().len());
+        let (graph, mut parameters, aliases) = without_unused_inputs(graph, aliases);
         let is_absurd = |ty: &&Type| {
             ty.shape.iter().fold(ty.dtype.size(), |bytes, &length| bytes.saturating_mul(length.max(1))) > ABSURD_BYTES
         };
@@ -112,15 +117,29 @@ impl Executor {
             bail!(Memory, "an array of {ty} is over {}, more than any device holds", size_text(ABSURD_BYTES));
         }
         let target = self.target(device);
-        let lowered = anvl_ir::lower(&graph, target, rounding, &aliases)
-            .map_err(|reason| fault!(Device, "{reason}").hint("copy its arrays with `to(x, \"cpu\")`"))?;
-        let bytes = |output: &Output| if let Output::Array(ty) = output { ty.bytes() } else { 0 };
+        let lowered = if device.is_local() {
+            anvl_ir::lower(&graph, target, rounding, &aliases)
+        } else {
+            let inputs = parameters.iter().map(|parameter| spreads[parameter.input]).collect();
+            anvl_ir::lower_partitioned(&graph, target, rounding, &aliases, &Partitioning { devices, inputs, models })
+        };
+        let lowered =
+            lowered.map_err(|reason| fault!(Device, "{reason}").hint("copy its arrays with `to(x, \"cpu\")`"))?;
+        lowered.aliases.iter().for_each(|&(input, _)| parameters[input].is_donated = true);
+        parameters.iter_mut().zip(lowered.axes.inputs).for_each(|(parameter, axis)| parameter.axis = axis);
+        for (output, axis) in outputs.iter_mut().zip(lowered.axes.outputs) {
+            if let Output::Array(_, own) = output {
+                *own = axis;
+            }
+        }
+        let bytes = |output: &Output| if let Output::Array(..) = output { output.part(devices).bytes() } else { 0 };
         let output_bytes = outputs.iter().map(bytes).fold(0, usize::saturating_add);
         let calls = lowered.kernel_calls.iter();
         let islands: Vec<IslandPlan> = lowered.islands.iter().map(IslandPlan::of).collect();
         let workspace = calls.map(|call| anvl_runtime::workspace_bytes(call.kernel, &call.operands, &call.results));
         let workspace = workspace.chain(islands.iter().map(IslandPlan::workspace_bytes)).max();
-        let has_true_flops = !["stablehlo.while", "stablehlo.custom_call"].iter().any(|op| lowered.text.contains(op));
+        let has_true_flops =
+            devices == 1 && !["stablehlo.while", "stablehlo.custom_call"].iter().any(|op| lowered.text.contains(op));
         let effects = lowered.effects;
         let hidden = [(effects.checks, DType::I32), (effects.checks, DType::I64), (effects.random, DType::U64)];
         outputs.extend(hidden.into_iter().filter(|(present, _)| *present).map(|(_, dtype)| Output::Number(dtype)));
@@ -165,7 +184,11 @@ impl Executor {
                     name,
                     signature,
                     from_disk: origin == Origin::Disk,
-                    reason,
+                    reason: match executable.gathered_bytes() {
+                        0 => reason,
+                        bytes => format!("{reason}; it gathers a whole array of {} on each device", size_text(bytes)),
+                    },
+                    gathers: executable.gathered_bytes() > 0,
                     elapsed: executable.load_time,
                 });
             }

@@ -21,7 +21,7 @@ pub(super) struct Spare {
 
 impl Executor {
     fn resident_outside_buffers(&self) -> usize {
-        let on_cpus = self.runtime.loaded_devices().iter().filter(|device| device.is_cpu());
+        let on_cpus = self.runtime.loaded_devices().iter().filter(|device| device.is_local_cpu());
         system::resident_bytes().unwrap_or(0).saturating_sub(on_cpus.map(|device| device.gauge().used()).sum())
     }
 

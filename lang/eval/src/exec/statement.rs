@@ -5,8 +5,8 @@ use super::need::Need;
 use super::{Executor, Label, Program, Ran, Sites};
 use crate::fault::{Fault, Result};
 use anvl_dtype::Type;
-use anvl_ir::{Builder, Graph, Rounding};
-use anvl_runtime::{Argument, Device, Output};
+use anvl_ir::{Builder, Graph, Rounding, Spread};
+use anvl_runtime::{Argument, Buffer, Device, Output};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
@@ -25,6 +25,19 @@ pub(crate) struct Statement {
     /// An input, and the output that may reuse its buffer.
     pub aliases: Vec<(usize, usize)>,
     pub device: Device,
+    /// On a set of devices, how each input lies. Running it fills this in.
+    pub spreads: Vec<Spread>,
+}
+
+impl Statement {
+    pub fn new(graph: Graph, device: Device) -> Statement {
+        Statement { graph, numbers: 0, aliases: Vec::new(), device, spreads: Vec::new() }
+    }
+}
+
+/// How an input lies on a set. One that is elsewhere can be brought there in any form.
+pub(crate) fn spread_of(input: Option<&Buffer>, set: &Device) -> Spread {
+    input.filter(|buffer| buffer.device() == set).map_or(Spread::Free, |buffer| buffer.axis().into())
 }
 
 /// One for each input of a statement's graph.
@@ -60,18 +73,23 @@ impl Executor {
     /// The memory of a graph that was already known goes to `spare`, an empty builder.
     pub fn run_statement(
         &mut self,
-        statement: Statement,
+        mut statement: Statement,
         arguments: &mut StatementArguments,
         sites: &Sites,
         consumes: bool,
         spare: &Builder,
     ) -> Result<Ran> {
-        for (index, argument) in arguments.iter_mut().enumerate() {
-            if let Argument::Array(buffer) = argument {
-                let buffer = self.on_device(buffer.clone(), &statement.device)?;
-                let is_donated = statement.aliases.iter().any(|(input, _)| *input == index);
-                *argument = if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
+        if statement.device.is_local() {
+            for (index, argument) in arguments.iter_mut().enumerate() {
+                if let Argument::Array(buffer) = argument {
+                    let buffer = self.on_device(buffer.clone(), &statement.device)?;
+                    let is_donated = statement.aliases.iter().any(|(input, _)| *input == index);
+                    *argument = if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
+                }
             }
+        } else {
+            statement.spreads =
+                arguments.iter().map(|argument| spread_of(argument.buffer(), &statement.device)).collect();
         }
         if self.is_searching() {
             return self.run_searching(&statement, arguments, sites);
@@ -80,7 +98,7 @@ impl Executor {
         self.run_way(&way, arguments, sites, consumes)
     }
 
-    /// The `arguments` are on its device already.
+    /// The `arguments` are on its device already, unless it is for the program to say how they lie there.
     pub fn run_way(
         &mut self,
         way: &Way,
@@ -99,6 +117,14 @@ impl Executor {
         });
         let mut label = || Label { name: None, signature: program.signature.clone(), reason: "a new statement".into() };
         let executable = self.load(program, &mut label)?;
+        for (argument, parameter) in
+            arguments.iter_mut().zip(&program.parameters).filter(|_| !program.device.is_local())
+        {
+            if let Argument::Array(buffer) = argument {
+                let buffer = self.spread_on(buffer.clone(), &program.device, parameter.axis)?;
+                *argument = if parameter.is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
+            }
+        }
         self.make_room_for(program, &executable, arguments, sites)?;
         self.launch(program, &executable, std::mem::take(arguments), sites, consumes)
     }
@@ -141,13 +167,13 @@ impl Executor {
         Ok(program.need(&*self.load(&program, &mut label)?, &[], sites))
     }
 
-    fn statement_program(&self, statement: &Statement, rounding: Rounding) -> Result<Program> {
-        let Statement { graph, numbers, aliases, device } = statement;
+    pub fn statement_program(&self, statement: &Statement, rounding: Rounding) -> Result<Program> {
+        let Statement { graph, numbers, aliases, device, spreads } = statement;
         let arrays = graph.outputs.len() - numbers;
         let output = |(index, ty): (usize, &Type)| {
-            if index < arrays { Output::Array(ty.clone()) } else { Output::Number(ty.dtype) }
+            if index < arrays { Output::Array(ty.clone(), None) } else { Output::Number(ty.dtype) }
         };
         let outputs = graph.output_types().enumerate().map(output).collect();
-        self.program_of(graph, rounding, outputs, aliases, device)
+        self.program_of(graph, rounding, outputs, aliases, (device, spreads))
     }
 }

@@ -76,6 +76,10 @@ impl Tracer {
         wire
     }
 
+    pub fn pending_buffer_at(&self, var: Var) -> Option<Buffer> {
+        self.pending.buffer_at(var)
+    }
+
     pub fn has_pending_effects(&self) -> bool {
         self.frames[0].has_effects()
     }
@@ -166,7 +170,7 @@ impl Tracer {
         let alias =
             |&(input, latest): &(Var, Var)| Some((position(&graph.inputs, input)?, position(&outputs, latest)?));
         let aliases: Vec<(usize, usize)> = rewrites.iter().filter(|_| !is_long).filter_map(alias).collect();
-        let statement = Statement { graph, numbers: numbers.len(), aliases, device };
+        let statement = Statement { numbers: numbers.len(), aliases, ..Statement::new(graph, device) };
         let Ran { outcomes, failure } =
             self.executor.run_statement(statement, arguments, &sites, consumes, self.frames[0].builder())?;
         let mut scalars = Vec::new();

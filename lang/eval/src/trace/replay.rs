@@ -61,7 +61,7 @@ impl Tracer {
         }
         // Of two names for one buffer, the graph does not say which it took.
         let places: rustc_hash::FxHashMap<usize, usize> = slots.iter().copied().zip(0..).collect();
-        if places.len() < slots.len() || device != self.executor.default_device()? {
+        if places.len() < slots.len() || device != self.executor.default_device()? || !device.is_local() {
             return Ok(None);
         }
         let results = arrays(results).map(|array| self.placement(array)).collect();
@@ -71,7 +71,7 @@ impl Tracer {
             _ => Input::Fixed(argument),
         };
         let inputs = pending.into_arguments().map(input).collect();
-        let statement = Statement { graph, numbers: 0, aliases: Vec::new(), device: device.clone() };
+        let statement = Statement::new(graph, device.clone());
         let way = self.executor.way_for(statement, &sites, self.frames[0].builder())?;
         let given = given.iter().map(|given| given.placement.clone()).collect();
         Ok(Some(Replay { way, device, defaults: self.defaults, given, inputs, results, sites }))

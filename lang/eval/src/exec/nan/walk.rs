@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
 
     fn run(&mut self, graph: Graph, inputs: Vec<Buffer>) -> Result<Vec<Buffer>> {
         self.executor.poll()?;
-        let statement = Statement { graph, numbers: 0, aliases: Vec::new(), device: self.device.clone() };
+        let statement = Statement::new(graph, self.device.clone());
         let mut arguments = inputs.into_iter().map(Argument::Array).collect();
         let Ran { outcomes, failure } =
             self.executor.run_statement(statement, &mut arguments, self.sites, false, &Builder::new())?;

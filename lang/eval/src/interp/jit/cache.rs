@@ -20,8 +20,14 @@ pub(super) struct Entry {
     pub signature: Signature,
     /// That of its placed inputs, else the default; `None` if they are on several.
     pub device: Option<Device>,
+    /// On a set of devices, the split axis of each input.
+    pub axes: Vec<Option<usize>>,
     /// `None` if the function runs as written.
     pub compiled: Option<Compiled>,
+}
+
+pub(super) fn split_axis(leaf: &Value) -> Option<usize> {
+    if let Value::Array(array) = leaf { array.buffer()?.axis() } else { None }
 }
 
 #[derive(Default)]
@@ -140,6 +146,7 @@ impl Interp {
                     .iter()
                     .all(|(name, skeleton)| self.global(*name).is_ok_and(|value| skeleton.matches(&value, leaves)))
                 && entry.device == self.input_device(leaves)
+                && entry.axes.iter().zip(&*leaves).all(|(axis, leaf)| *axis == split_axis(leaf))
                 && (entry.compiled.as_ref().is_none_or(|compiled| !compiled.places_results)
                     || self.are_unplaced(leaves))
                 && entry.compiled.as_ref().is_none_or(|compiled| self.has_room_for(compiled))
@@ -223,6 +230,7 @@ pub(super) fn reason(old: &Entry, new: &Entry, parameters: &[Symbol]) -> (String
         _ if before.names != now.names || before.arguments.len() != now.arguments.len() => {
             "it was called with other arguments".into()
         }
+        _ if old.axes != new.axes => "an array was sharded otherwise".into(),
         _ if room(new) < room(old) => "less memory is free".into(),
         _ => "a global that it reads changed".into(),
     };

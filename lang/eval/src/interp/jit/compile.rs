@@ -1,6 +1,6 @@
 //! From a trace to a cache entry.
 
-use super::cache::{Entry, FunctionCache, reason};
+use super::cache::{Entry, FunctionCache, reason, split_axis};
 use super::trace::{Purpose, Root, Traced, TracedBody};
 use crate::exec::{Label, Program, Sites};
 use crate::fault::{Fault, fault};
@@ -10,7 +10,7 @@ use crate::value::{Leaf, Skeleton, Value};
 use crate::wording::listed;
 use crate::{Diagnostic, Kind};
 use anvl_dtype::DType;
-use anvl_ir::{Graph, Rounding};
+use anvl_ir::{Graph, Rounding, Spread};
 use anvl_runtime::{Device, Output};
 use anvl_syntax::Symbol;
 use rustc_hash::FxHashMap;
@@ -52,7 +52,7 @@ fn trim_outputs(graph: &mut Graph, leaves: Vec<Leaf>) -> (Vec<Source>, Vec<Outpu
             (None, leaf) => {
                 graph.outputs.push(var);
                 outputs.push(if let Leaf::Array(ty) = leaf {
-                    Output::Array(ty)
+                    Output::Array(ty, None)
                 } else {
                     Output::Number(leaf.ty().dtype)
                 });
@@ -128,7 +128,9 @@ impl Interp {
             Err(Stop::Fault(Fault::Error(error))) if may_be_early && error.kind != Kind::Interrupt => return Ok(None),
             Err(other) => return Err(other),
         };
-        let entry = Rc::new(Entry { signature: traced.signature, device, compiled });
+        let is_on_set = device.as_ref().is_some_and(Device::is_set);
+        let axes = traced.leaves.iter().filter(|_| is_on_set).map(split_axis).collect();
+        let entry = Rc::new(Entry { signature: traced.signature, device, axes, compiled });
         if let Some(compiled) = &entry.compiled {
             let (why, culprit) = match (cache.borrow().entries.first(), purpose) {
                 (Some(last), _) => reason(last, &entry, &function.parameter_names()),
@@ -203,7 +205,8 @@ impl Interp {
         }
         let (sources, outputs) = trim_outputs(&mut graph, leaves);
         let aliases = self.aliases(function, arguments, traced, &sources, &outputs);
-        let program = self.executor().program_of(&graph, Rounding::Fused, outputs, &aliases, &device)?;
+        let spreads: Vec<Spread> = traced.leaves.iter().map(|leaf| split_axis(leaf).into()).collect();
+        let program = self.executor().program_of(&graph, Rounding::Fused, outputs, &aliases, (&device, &spreads))?;
         Ok(Compiled {
             program,
             sites: std::mem::take(&mut traced.assembly.sites),
@@ -228,7 +231,7 @@ impl Interp {
         let (parameters, mut aliases, mut wasted) = (function.parameter_names(), Vec::new(), Vec::new());
         let mut free: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         for (index, output) in outputs.iter().enumerate().rev() {
-            if let Output::Array(ty) = output {
+            if let Output::Array(ty, _) = output {
                 free.entry(ty).or_default().push(index);
             }
         }

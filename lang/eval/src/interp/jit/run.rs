@@ -110,7 +110,7 @@ impl Interp {
             false => self.tracer.meet(&leaves, &Placement::Unplaced)?,
         };
         let mut arguments = SmallVec::<[Argument; 8]>::new();
-        for &Parameter { input: leaf, is_donated } in &program.parameters {
+        for &Parameter { input: leaf, is_donated, .. } in &program.parameters {
             arguments.push(self.argument(compiled, &leaves[leaf], is_donated)?);
             if is_donated {
                 leaves[leaf] = Value::None;
