@@ -29,7 +29,7 @@ builtins! {
         Host(|tracer, a| {
             let (columns, placement) = read(tracer, a, anvl_formats::read_columns)?;
             let column = |(name, column)| Ok((name, match column {
-                CsvColumn::Numbers(array) => tracer.uploaded(array, &placement)?,
+                CsvColumn::Numbers(array) => tracer.loaded(array, &placement)?,
                 CsvColumn::Texts(texts) => Value::text_column(texts.map(|text| Value::Str(text.into())))?,
             }));
             Ok(Value::record(columns.into_iter().map(column).collect::<Result<Vec<(String, Value)>>>()?)?)
@@ -158,7 +158,8 @@ fn read<T>(tracer: &mut Tracer, args: &Args, reader: Reader<T>) -> Result<(T, Pl
     let (path, options, asked) =
         (path_of(&args.text(tracer, "path")?), csv_options(tracer, args)?, args.placement(tracer)?);
     // A file of plain numbers needs no device, and a missing one must not start a plugin's download.
-    let device = if asked.is_placed() || path.exists() { tracer.device_for(&asked).ok() } else { None };
+    let is_for_device = (asked.is_placed() || path.exists()) && !tracer.is_passing(&asked);
+    let device = if is_for_device { tracer.device_for(&asked).ok() } else { None };
     let mut allowance = Allowance { tracer, device, refusal: None };
     match (reader(&path, &options, &mut allowance), allowance.refusal) {
         (Ok(read), _) => Ok((read, asked)),
@@ -179,7 +180,7 @@ fn value_of(tracer: &mut Tracer, tree: Tree, placement: &Placement) -> fault::Re
         Tree::Complex(re, im) => Ok(Value::Complex(re, im)),
         Tree::Str(text) => Ok(Value::Str(text.into())),
         Tree::DType(dtype) => Ok(Value::DType(dtype)),
-        Tree::Array(array) => tracer.uploaded(array, placement),
+        Tree::Array(array) => tracer.loaded(array, placement),
         Tree::Texts(texts) => Value::text_column(texts.into_iter().map(|text| Value::Str(text.into()))),
         Tree::Tuple(items) => {
             let items = items.into_iter().map(|item| value_of(tracer, item, placement));

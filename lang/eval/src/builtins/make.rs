@@ -120,7 +120,13 @@ fn like(tracer: &mut Tracer, args: &Args, value: &Value) -> Result<Value> {
         }
         let ty = ty.with_dtype(asked.map_or_else(|| tracer.array_dtype(model), Ok)?);
         let operands = [value.clone(), if placement.is_placed() { Value::None } else { model[0].clone() }];
-        tracer.operate_at(&operands, &placement, |op| filled(op, &ty, value).and_then(|result| op.array(result)))
+        tracer.operate_at(&operands, &placement, |op| {
+            // As an input, even an unused one, it shows how the result is to be split.
+            if matches!(&operands[1], Value::Array(array) if array.buffer().is_some_and(|buffer| buffer.axis().is_some())) {
+                op.own_term(&operands[1])?;
+            }
+            filled(op, &ty, value).and_then(|result| op.array(result))
+        })
     })
 }
 

@@ -1,11 +1,14 @@
 use super::Body::Host;
+use super::args::axis_of;
 use super::builtins;
 use crate::fault::{bail, fault};
 use crate::interp::Args;
 use crate::parse_size;
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::trace::{DefaultDtypes, Tracer};
-use crate::value::Value;
+use crate::value::{Placement, Value};
+use anvl_runtime::Device;
+use std::slice::from_ref;
 
 builtins! {
     "devices()" "A tuple of the names of all devices." "devices()[0]" => "\"cpu:0\"",
@@ -20,11 +23,43 @@ builtins! {
             }
             Ok(tracer.executor_mut().default_device()?.name().into())
         });
-    "to(x, device)" "An array, or a tree of them, on a device." "to([1, 2], \"cpu\").device" => "\"cpu:0\"",
+    "to(x, device)" "An array, or a tree of them, on a device. A sharded one is gathered." "to([1, 2], \"cpu\").device" => "\"cpu:0\"",
         Host(|tracer, a| tracer.named_device(&a["device"]).and_then(|device| tracer.moved_to(&a["x"], &device)));
+    "shard(x, axis=0, devices=none)" "An array, or each one in a tree, split along `axis` among a tuple of devices: by default, all of its platform."
+        "item(sum(shard(arange(10))))" => "45", Host(|tracer, a| spread(tracer, a, Some(&a["axis"])));
+    "replicate(x, devices=none)" "An array, or a tree of them, whole on each of a tuple of devices: by default, all of its platform."
+        "shard([1, 2]) * replicate([3, 4])" => "i32[2] [3, 8]", Host(|tracer, a| spread(tracer, a, None));
     "default_dtypes(float=none, int=none)" "Sets the dtypes that numbers take when they meet no array, and gives them." "default_dtypes(float=f64)" => "{float: f64, int: i32}", Host(default_dtypes);
     "mem_limits(trigger=none, high=none, cap=none)" "Sets the limits that are given, and gives all of them with the bytes in use. A size is bytes, or a string such as \"512m\"."
         "mem_limits(trigger=\"4k\").trigger" => "4096", Host(mem_limits);
+}
+
+fn spread(tracer: &mut Tracer, args: &Args, axis: Option<&Value>) -> Result<Value> {
+    let x = tracer.settle(args["x"].clone())?;
+    let axis = axis.map(|axis| tracer.known_int(axis, &args.role("axis"))).transpose()?;
+    if !x.is_data() && x.ty().is_none() || (axis.is_some() && x.number_kind().is_some()) {
+        bail!(Type, "`{}` takes an array or a tree of them, not {}", args.name(), x.describe());
+    }
+    let named = args.given("devices").map(|names| {
+        let devices = names.one_or_many().iter().map(|name| tracer.named_device(name)).collect::<Result<Vec<_>>>()?;
+        Ok::<_, Stop>(tracer.executor_mut().set_of(&devices)?)
+    });
+    let named = named.transpose()?;
+    x.map_data(&mut |leaf| {
+        let Value::Array(array) = leaf else { return Ok(leaf.clone()) };
+        // A tree's lone values, such as a count of steps, go to each device.
+        let axis = axis.filter(|_| array.ty().rank() > 0 || !x.is_data());
+        let axis = axis.map(|axis| axis_of(axis, array.ty().rank(), array.ty())).transpose()?;
+        let set = named.clone().map_or_else(|| whole_platform(tracer, leaf), Ok)?;
+        tracer.spread(array, &set, axis)
+    })
+}
+
+fn whole_platform(tracer: &mut Tracer, array: &Value) -> Result<Device> {
+    let own = tracer.device_for(&tracer.placement_of(from_ref(array), &Placement::Unplaced)?)?;
+    let loaded = tracer.executor().runtime().loaded_devices().iter();
+    let devices: Vec<Device> = loaded.filter(|device| device.platform() == own.platform()).cloned().collect();
+    Ok(tracer.executor_mut().set_of(&devices)?)
 }
 
 fn default_dtypes(tracer: &mut Tracer, args: &Args) -> Result<Value> {

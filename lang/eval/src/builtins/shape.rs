@@ -193,7 +193,7 @@ fn roll<'g>(op: &mut Operation<'_, 'g>, args: &Args) -> Result<Term<'g>> {
         let length = x.shape()[axis];
         x = match shift {
             _ if length == 0 => x,
-            Value::Int(shift) if op.tracer.is_in_jit() || op.tracer.is_differentiating() => {
+            Value::Int(shift) if op.tracer.is_in_jit() || op.tracer.is_differentiating() || op.is_on_set() => {
                 op.g.apply(Roll { axis, by: shift.rem_euclid(length as i64) as usize }, &[x])
             }
             _ => {

@@ -74,7 +74,19 @@ impl Arguments {
     }
 }
 
+fn is_shard(function: &Value) -> bool {
+    Builtin::of(function).is_some_and(|builtin| builtin.signature.starts_with("shard("))
+}
+
 impl Interp {
+    /// A file that is read for `shard` must not go to one device first.
+    fn feeding_shard<T>(&mut self, evaluate: impl FnOnce(&mut Interp) -> T) -> T {
+        let before = self.tracer.set_feeds_shard(true);
+        let outcome = evaluate(self);
+        self.tracer.set_feeds_shard(before);
+        outcome
+    }
+
     pub(super) fn arguments(&mut self, receiver: Option<Value>, written: &[Argument]) -> Flow<Arguments> {
         let mut arguments = Arguments::of(receiver);
         for argument in written {
@@ -93,7 +105,10 @@ impl Interp {
     }
 
     pub(super) fn method(&mut self, receiver: &Expr, name: &Name, written: &[Argument], span: Span) -> Flow<Value> {
-        let value = self.eval(receiver)?;
+        let value = match name.symbol.as_str() {
+            "shard" => self.feeding_shard(|this| this.eval(receiver))?,
+            _ => self.eval(receiver)?,
+        };
         let own = match value {
             Value::Module(module) => {
                 self.move_to(name.span);
@@ -132,6 +147,7 @@ impl Interp {
                 let items = Value::tuple(self.eval_all(items)?)?;
                 self.arguments(Some(items), rest)?
             }
+            _ if is_shard(function) => self.feeding_shard(|this| this.arguments(receiver, written))?,
             _ => self.arguments(receiver, written)?,
         };
         if function.takes_donations() && !self.cell.is_rehearsal {

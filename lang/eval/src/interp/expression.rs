@@ -14,8 +14,8 @@ use anvl_syntax::ast::{BinaryOp, Expr, ExprKind, If, Piece, Subscript, UnaryOp};
 use anvl_syntax::{Span, Symbol};
 use std::slice::from_ref;
 
-pub(crate) const ARRAY_FIELDS: [&str; 10] =
-    ["shape", "dtype", "device", "ndim", "size", "nbytes", "real", "imag", "T", "mT"];
+pub(crate) const ARRAY_FIELDS: [&str; 11] =
+    ["shape", "dtype", "device", "sharding", "ndim", "size", "nbytes", "real", "imag", "T", "mT"];
 
 impl Interp {
     /// An expression that stands alone, as in a command.
@@ -262,6 +262,7 @@ impl Interp {
                     .into())
             }
             (Some(_), "dtype") => Ok(Value::DType(self.tracer.array_dtype(from_ref(base))?)),
+            (Some(_), "sharding") => self.tracer.sharding(base),
             (Some(_), "device") => {
                 let placement = self.tracer.placement_of(from_ref(base), &Placement::Unplaced)?;
                 Ok(self.tracer.device_for(&placement)?.name().into())

@@ -54,8 +54,10 @@ impl<'g> Picker<'_, '_, 'g> {
         if count == self.whole.shape()[axis] && step == 1 {
             return Ok(Pick::Whole);
         }
-        // Outside `jit` a plain slice's start is a parameter, so that a moving window compiles once.
-        if self.is_reading && (step != 1 || count == 0 || self.op.tracer.is_in_jit()) {
+        // Outside `jit` a plain slice's start is a parameter, so that a moving window compiles once. But each device
+        // of a set would then get all of the window, so there a large one is fixed.
+        let is_large = self.op.is_on_set() && count > self.whole.shape()[axis] / 4 && count > 1;
+        if self.is_reading && (step != 1 || count == 0 || is_large || self.op.tracer.is_in_jit()) {
             let lowest = if step > 0 { start } else { start - (count - 1) * step.unsigned_abs() as usize };
             let cut = self.whole.stride(axis, lowest, count, step.unsigned_abs() as usize);
             self.whole = if step > 0 { cut } else { cut.reverse(&[axis]) };

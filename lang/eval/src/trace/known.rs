@@ -11,7 +11,7 @@ impl Tracer {
     /// Makes sure that `value` is computed. `role` is what it is needed as.
     ///
     /// A trace and an operation both hold variables of the pending graph, so it cannot run under them. They get a demand.
-    fn compute(&mut self, value: &Value, role: &str) -> Result<()> {
+    pub(super) fn compute(&mut self, value: &Value, role: &str) -> Result<()> {
         if value.is_computed() {
             return Ok(());
         }
@@ -64,7 +64,7 @@ impl Tracer {
     pub fn count_true(&mut self, mask: &Value, role: &str) -> Result<Option<usize>> {
         self.compute(mask, role)?;
         let (Value::Array(mask), false) = (mask, self.is_in_jit() || self.frame_depth() > 2) else { return Ok(None) };
-        let Some(buffer) = mask.buffer().filter(|buffer| buffer.device().is_cpu()) else { return Ok(None) };
+        let Some(buffer) = mask.buffer().filter(|buffer| buffer.device().is_local_cpu()) else { return Ok(None) };
         Ok(Some(anvl_direct::count_true(buffer.bytes()?)))
     }
 

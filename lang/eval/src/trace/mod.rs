@@ -18,6 +18,7 @@ mod polynomial;
 mod repetition;
 mod replay;
 mod restart;
+mod sharding;
 mod sites;
 mod subgraph;
 mod tracing;
@@ -64,6 +65,8 @@ pub(crate) struct Tracer {
     tracing: Tracing,
     /// An [`Operation`] holds terms of the innermost frame.
     is_operating: bool,
+    /// The arguments of `shard` are being evaluated.
+    feeds_shard: bool,
 }
 
 /// What goes with the graph that is being put together, be it the pending one or a jitted function's.
@@ -106,6 +109,7 @@ impl Tracer {
             assembly: Assembly::default(),
             tracing: Tracing::default(),
             is_operating: false,
+            feeds_shard: false,
         }
     }
 
@@ -116,6 +120,7 @@ impl Tracer {
         self.guards.clear();
         self.tracing = Tracing::default();
         self.is_operating = false;
+        self.feeds_shard = false;
         self.discard_pending();
         self.next_statement();
     }

@@ -101,6 +101,10 @@ impl<'a, 'g> Operation<'a, 'g> {
         Operation { tracer, g: frame.builder(), frame, placement }
     }
 
+    pub fn is_on_set(&self) -> bool {
+        self.placement.device().is_some_and(|device| device.is_set())
+    }
+
     pub fn array(&mut self, term: Term<'g>) -> Result<Value> {
         let ty = term.ty();
         ensure_rank(ty.rank())?;

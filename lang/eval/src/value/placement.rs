@@ -8,6 +8,7 @@ pub(crate) enum Placement {
     /// It takes the device of the first placed array that it meets, or the default one when its statement ends.
     #[default]
     Unplaced,
+    /// One device, or a set of them.
     On(Device),
 }
 
@@ -26,6 +27,12 @@ impl Placement {
     /// That of an operation on arrays of both.
     pub fn with(self, other: Placement) -> Result<Placement> {
         match (self, other) {
+            (Placement::On(a), Placement::On(b)) if a != b && (a.is_set() || b.is_set()) => {
+                let error = fault!(Device, "these arrays are on two sets of devices, {} and {}", a.name(), b.name());
+                Err(error.hint(
+                    "`replicate(x)` copies one to each device, `shard(x)` splits it, and `to(x, \"cpu:0\")` gathers it",
+                ))
+            }
             (Placement::On(a), Placement::On(b)) if a != b => {
                 let error = fault!(Device, "these arrays are on two devices, {} and {}", a.name(), b.name());
                 Err(error.hint(format!("copy one over with `to(x, \"{}\")`", a.name())))
