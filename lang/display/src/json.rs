@@ -27,11 +27,11 @@ pub fn report(report: &CellReport, stdout: &str) -> String {
 pub fn tables(memory: &Memory, cell: usize) -> Value {
     const MAX_BUFFERS: usize = 8;
     let mut listed: Vec<&BufferRow> = memory.buffers.iter().collect();
-    listed.sort_by_cached_key(|buffer| (buffer.cell != cell, Reverse(buffer.ty.bytes())));
+    listed.sort_by_cached_key(|buffer| (buffer.cell != cell, Reverse(buffer.bytes)));
     let rest = listed.split_off(listed.len().min(MAX_BUFFERS));
     json!({
         "buffers": listed.into_iter().map(buffer).collect::<Value>(),
-        "more": {"buffers": rest.len(), "bytes": rest.iter().map(|buffer| buffer.ty.bytes()).sum::<usize>()},
+        "more": {"buffers": rest.len(), "bytes": rest.iter().map(|buffer| buffer.bytes).sum::<usize>()},
         "devices": memory.devices.iter().map(device).collect::<Value>(),
     })
 }
@@ -97,7 +97,7 @@ fn buffer(buffer: &BufferRow) -> Value {
         "names": buffer.names,
         "dtype": buffer.ty.dtype.name(),
         "shape": buffer.ty.shape[..],
-        "bytes": buffer.ty.bytes(),
+        "bytes": buffer.bytes,
         "device": *buffer.device,
         "cell": buffer.cell,
     })

@@ -10,9 +10,10 @@ pub const DEFERRED_INTERRUPT: &str =
 
 const MAX_NOTES: usize = 8;
 
-/// A line for each named compile.
+/// A line for each compile that is named, or that gathers an array.
 pub(crate) fn compile_notes(compiles: &[Compile]) -> Vec<String> {
-    let named: Vec<_> = compiles.iter().filter_map(|compile| Some((compile.name.as_deref()?, compile))).collect();
+    let named = compiles.iter().filter(|compile| compile.name.is_some() || compile.gathers);
+    let named: Vec<_> = named.map(|compile| (compile.name.as_deref().unwrap_or("a statement "), compile)).collect();
     let (listed, rest) = named.split_at(if named.len() > MAX_NOTES { MAX_NOTES - 1 } else { named.len() });
     let note = |(name, compile): &(&str, &Compile)| {
         let call = one_line(name, 60) + &one_line(&compile.signature, 160);

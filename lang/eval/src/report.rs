@@ -105,6 +105,8 @@ pub struct Compile {
     pub signature: String,
     pub from_disk: bool,
     pub reason: String,
+    /// Its reason ends by saying that it gathers a sharded array.
+    pub gathers: bool,
     pub elapsed: Duration,
 }
 
@@ -162,6 +164,8 @@ pub struct BufferRow {
     pub names: Vec<String>,
     pub ty: Type,
     pub device: Arc<str>,
+    /// On all of its devices.
+    pub bytes: usize,
     /// The cell that made it.
     pub cell: usize,
 }

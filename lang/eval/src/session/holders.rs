@@ -62,7 +62,7 @@ fn holders(interp: &Interp) -> Vec<Holder> {
         }
         buffers.sort_by_key(Buffer::slot);
         buffers.dedup_by_key(|buffer| buffer.slot());
-        let bytes = buffers.iter().map(|buffer| buffer.ty().bytes()).sum();
+        let bytes = buffers.iter().map(Buffer::held).sum();
         if !buffers.is_empty() {
             let entry = holders.entry(buffers.iter().map(Buffer::slot).collect());
             entry.or_insert(Holder { names: Vec::new(), buffers, bytes, is_variable }).names.push(path);
@@ -99,6 +99,15 @@ pub(super) fn variable_of(path: &str) -> &str {
     path.split(['.', '[']).next().unwrap_or(path)
 }
 
+/// Their device, or their set and each member's share.
+pub(super) fn whereabouts(buffers: &[Buffer]) -> String {
+    match buffers[0].device() {
+        device if buffers.iter().any(|buffer| buffer.device() != device) => "several".into(),
+        set if set.is_set() => format!("{}, {} each", set.name(), size_text(buffers.iter().map(Buffer::share).sum())),
+        device => device.name().into(),
+    }
+}
+
 fn row_of(names: Vec<String>, buffers: &[Buffer], shared: Option<(usize, String)>) -> HolderRow {
     let first = &buffers[0];
     let contents = match buffers.len() {
@@ -106,13 +115,12 @@ fn row_of(names: Vec<String>, buffers: &[Buffer], shared: Option<(usize, String)
         count if buffers.iter().all(|buffer| buffer.ty() == first.ty()) => format!("{count} × {}", first.ty()),
         count => counted(count, "array", "arrays"),
     };
-    let is_together = buffers.iter().all(|buffer| buffer.device() == first.device());
     HolderRow {
         names,
         contents,
-        bytes: buffers.iter().map(|buffer| buffer.ty().bytes()).sum(),
+        bytes: buffers.iter().map(Buffer::held).sum(),
         shared,
-        device: if is_together { first.device().name() } else { "several" }.into(),
+        device: whereabouts(buffers),
         cell: buffers.iter().map(Buffer::cell).max().unwrap_or(0),
     }
 }
@@ -128,7 +136,7 @@ pub(super) fn holder_rows(interp: &Interp) -> Vec<HolderRow> {
             let row = *counted_in[buffer.slot()].get_or_insert(rows.len());
             if let Some(other) = rows.get(row) {
                 let (bytes, name) = shared.get_or_insert_with(|| (0, other.names[0].clone()));
-                *bytes += buffer.ty().bytes();
+                *bytes += buffer.held();
                 if *name != other.names[0] {
                     *name = "others".into();
                 }
@@ -166,16 +174,12 @@ pub(super) fn buffer_rows(interp: &Interp) -> Vec<(Buffer, BufferRow)> {
         interp.executor().runtime().ledger().buffers().into_iter().filter(|buffer| names[buffer.slot()].is_empty()),
     );
     order.sort_by_key(Buffer::cell);
-    let devices: Vec<(&Device, Arc<str>)> =
-        interp.executor().runtime().loaded_devices().iter().map(|device| (device, device.name().into())).collect();
+    let mut devices: FxHashMap<Device, Arc<str>> = FxHashMap::default();
     let mut row = |buffer: &Buffer| BufferRow {
         names: std::mem::take(&mut names[buffer.slot()]),
         ty: buffer.ty().clone(),
-        device: devices
-            .iter()
-            .find(|(device, _)| *device == buffer.device())
-            .map(|(_, name)| name.clone())
-            .unwrap_or_default(),
+        device: devices.entry(buffer.device().clone()).or_insert_with_key(|device| device.name().into()).clone(),
+        bytes: buffer.held(),
         cell: buffer.cell(),
     };
     order.into_iter().map(|buffer| (buffer.clone(), row(&buffer))).collect()

@@ -67,10 +67,7 @@ impl Tables {
             (buffer_rows(interp), holder_rows(interp), interp.executor().monitor().devices());
         let first_name = |names: &[String]| names.first().cloned().unwrap_or_default();
         self.before = Snapshot {
-            buffers: rows
-                .iter()
-                .map(|(buffer, row)| (buffer.downgrade(), first_name(&row.names), row.ty.bytes()))
-                .collect(),
+            buffers: rows.iter().map(|(buffer, row)| (buffer.downgrade(), first_name(&row.names), row.bytes)).collect(),
             holders: holders.iter().map(|row| row.names.clone()).collect(),
             peak: devices.iter().map(|device| device.peak).fold(0, usize::saturating_add),
         };

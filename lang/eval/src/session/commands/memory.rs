@@ -3,10 +3,9 @@
 use super::expressions::traced;
 use super::listings::{table, text};
 use super::misuse;
-use crate::exec::Statement;
 use crate::fault::fault;
 use crate::interp::{Interp, is_jitted};
-use crate::session::holders::{HISTORY, holder_rows, name_buffers};
+use crate::session::holders::{HISTORY, holder_rows, name_buffers, whereabouts};
 use crate::session::{Session, lookup};
 use crate::stop::Result;
 use crate::value::Value;
@@ -113,9 +112,9 @@ fn opened<'a>(interp: &Interp, name: &str, values: impl Iterator<Item = (String,
             None => rows.push(HolderRow {
                 names: vec![path.into()],
                 contents: buffer.ty().to_string(),
-                bytes: buffer.ty().bytes(),
+                bytes: buffer.held(),
                 shared: None,
-                device: buffer.device().name().into(),
+                device: whereabouts(std::slice::from_ref(&buffer)),
                 cell: buffer.cell(),
             }),
         }
@@ -136,7 +135,7 @@ fn of_expression(interp: &mut Interp, expr: &Expr) -> Result<Vec<Part>> {
         let results = interp.executor().history().held().map(|(cell, value)| (format!("_{cell}"), value));
         return Ok(opened(interp, HISTORY, results));
     }
-    let (graph, value, sites) = traced(interp, expr, |leaf| !leaf.is_computed())?;
+    let (traced, value) = traced(interp, expr, |leaf| !leaf.is_computed())?;
     if let Value::Module(module) = value {
         let variables = interp.globals().variables_of(Some(module));
         return Ok(opened(interp, &written, variables.map(|(name, value)| (format!("{written}.{name}"), value))));
@@ -147,14 +146,14 @@ fn of_expression(interp: &mut Interp, expr: &Expr) -> Result<Vec<Part>> {
     let callee = written.split_once('(').filter(|_| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Method(..)));
     let callee = callee.and_then(|(path, _)| lookup::path(interp, path.trim()));
     let is_compiled = interp.compiles_jit() && callee.is_some_and(|function| is_jitted(&function));
-    let device = interp.executor_mut().default_device()?;
-    let statement = Statement { graph, numbers: 0, aliases: Vec::new(), device: device.clone() };
-    let need = interp.executor_mut().need_of(&statement, is_compiled, &sites)?;
-    let free = interp.executor().free_bytes(&device);
+    let (statement, sites) = traced.into_statement(interp)?;
+    let (need, device) = (interp.executor_mut().need_of(&statement, is_compiled, &sites)?, &statement.device);
+    let free = interp.executor().free_bytes(device);
     let figures = [need.results, need.scratch, need.total(), free].map(Entry::Bytes).into();
     let mut parts = vec![Part::Table { titles: vec!["result", "scratch", "needs", "free"], rows: vec![figures] }];
     let shortfall =
         (need.total() > free).then(|| format!("it lacks {} on {}", size_text(need.total() - free), device.name()));
+    parts.extend(device.is_set().then(|| Part::Paragraph(format!("These are for each of {}.", device.name()))));
     let remarks = shortfall.into_iter().chain(need.hungry_loop.map(|_| need.cause_of_scratch()));
     parts.extend(remarks.reduce(|first, second| format!("{first}: {second}")).map(Part::Paragraph));
     Ok(parts)
