@@ -147,6 +147,10 @@ fn through_loop(repetition: &Loop, args: &[Spread]) -> (Op, Vec<Spread>) {
 fn backwards(graph: &Graph, node: &Node, spreads: &mut [Spread]) {
     let Some(result) = node.results().next().filter(|_| !matches!(node.op, Op::Barrier(_))) else { return };
     let (Spread::Along(wanted), types) = (spreads[result.index()], arg_types(graph, node)) else { return };
+    // Every device needs all the positions in a split array.
+    if matches!(node.op, Op::Gather(_)) && spreads[node.args[0].index()].axis().is_some() {
+        return;
+    }
     for (arg, var) in node.args.iter().enumerate() {
         let leads_there = |&axis: &usize| {
             types[arg].shape[axis] > 1 && becomes(&node.op, &types, graph.ty(result), arg, axis) == Some(wanted)

@@ -20,7 +20,7 @@ pub(super) fn steered<'g>(builder: &'g Builder, op: &Op, args: &[Term<'g>], spre
         }
         // Each device looks for all the positions, so they had better not be split to suit the result.
         (Op::Gather(Gather(windows)), Some(Spread::Along(axis)))
-            if windows.axes[..] == [*axis] && spreads[1] == Spread::Whole =>
+            if windows.axes[..] == [*axis] && spreads[1].axis().is_none() =>
         {
             args[1] = args[1].apply(Shard(None));
         }
