@@ -1,4 +1,4 @@
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Error {
     /// No plugin or no such device. The text names the remedy.
     #[error("{0}")]

@@ -2,7 +2,7 @@
 //! drop the fields that it has not heard of.
 
 use crate::{Error, Result};
-use prost::encoding::{WireType, decode_key, decode_varint};
+use prost::encoding::{WireType, decode_key, decode_varint, encode_key, encode_varint};
 
 #[derive(Clone)]
 enum Field {
@@ -38,6 +38,46 @@ impl Message {
             fields.push((tag, field));
         }
         Ok(Message(fields))
+    }
+
+    pub fn encoded(&self) -> Vec<u8> {
+        let mut encoded = Vec::new();
+        for (tag, field) in &self.0 {
+            let (kind, prefix, bytes) = match field {
+                Field::Number(number) => (WireType::Varint, Some(*number), &[][..]),
+                Field::Bytes(kind, bytes) => {
+                    (*kind, (*kind == WireType::LengthDelimited).then_some(bytes.len() as u64), &bytes[..])
+                }
+            };
+            encode_key(*tag, kind, &mut encoded);
+            prefix.inspect(|&prefix| encode_varint(prefix, &mut encoded));
+            encoded.extend_from_slice(bytes);
+        }
+        encoded
+    }
+
+    pub fn retaining(mut self, is_kept: impl Fn(u32) -> bool) -> Message {
+        self.0.retain(|(tag, _)| is_kept(*tag));
+        self
+    }
+
+    /// In place of those that it has; as do the next two.
+    pub fn with_numbers(self, tag: u32, numbers: &[u64]) -> Message {
+        self.with(tag, numbers.iter().map(|&number| Field::Number(number)))
+    }
+
+    pub fn with_text(self, tag: u32, text: &str) -> Message {
+        self.with(tag, [Field::Bytes(WireType::LengthDelimited, text.into())])
+    }
+
+    pub fn with_messages(self, tag: u32, messages: &[Message]) -> Message {
+        self.with(tag, messages.iter().map(|message| Field::Bytes(WireType::LengthDelimited, message.encoded())))
+    }
+
+    fn with(self, tag: u32, fields: impl IntoIterator<Item = Field>) -> Message {
+        let mut message = self.retaining(|own| own != tag);
+        message.0.extend(fields.into_iter().map(|field| (tag, field)));
+        message
     }
 
     fn fields(&self, tag: u32) -> impl Iterator<Item = &Field> {

@@ -1,24 +1,17 @@
-//! Reads what XLA's partitioner made of a module.
+//! What XLA's partitioner made of a module.
 
+mod collective;
+mod field;
 mod message;
+mod relink;
+
+pub(crate) use collective::{Collective, Reducer};
+pub(crate) use relink::for_one_rank;
 
 use crate::Result;
 use crate::pjrt_api::dtype_of_foreign;
 use anvl_dtype::Type;
 use message::{Message, unreadable};
-
-/// The numbers of the fields in XLA's `hlo.proto` and `xla_data.proto`.
-mod field {
-    pub const MODULE: u32 = 1;
-    pub const COMPUTATIONS: u32 = 3;
-    pub const INSTRUCTIONS: u32 = 2;
-
-    pub const OPCODE: u32 = 2;
-    pub const SHAPE: u32 = 3;
-
-    pub const ELEMENT_TYPE: u32 = 2;
-    pub const LENGTHS: u32 = 3;
-}
 
 fn array_type(shape: &Message) -> Result<Type> {
     let dtype = dtype_of_foreign(shape.number(field::ELEMENT_TYPE) as u32).ok_or_else(|| unreadable("an odd dtype"))?;

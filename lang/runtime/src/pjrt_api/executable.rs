@@ -28,7 +28,7 @@ impl Drop for RawExecutable {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct ExecutableStats {
     pub scratch_bytes: usize,
     pub flops: Option<f64>,
