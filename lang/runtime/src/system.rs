@@ -32,8 +32,19 @@ pub fn prepare_process() {
     }
 }
 
-/// Ends the process without running XLA's destructors, which abandoned work may still need.
+pub(crate) fn ignore_interrupts() {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+}
+
+/// Ends the process, and any other ranks.
 pub fn exit_now(status: u8) -> ! {
+    crate::ranks::leave(status);
+    end_process(status)
+}
+
+/// Without running XLA's destructors, which abandoned work may still need.
+pub(crate) fn end_process(status: u8) -> ! {
     // SAFETY: it takes no pointer and does not return.
     unsafe { libc::_exit(status.into()) }
 }
