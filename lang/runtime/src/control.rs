@@ -73,7 +73,7 @@ pub fn abandonable<T: Send + 'static>(
     }
 }
 
-fn spawn_worker(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+pub(crate) fn spawn_worker(work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
     // XLA's passes recurse as deep as the program nests.
     const STACK_BYTES: usize = 32 << 20;
     let spawned = std::thread::Builder::new().name("anvl-worker".into()).stack_size(STACK_BYTES).spawn(work);
@@ -181,6 +181,10 @@ impl Control {
         }
     }
 
+    pub fn set_reporter(&self, reporter: Reporter) {
+        *lock(&self.reporter) = Some(Arc::new(reporter));
+    }
+
     pub fn report(&self, site: usize, values: Vec<HostArray>) {
         let reporter = lock(&self.reporter).clone();
         if let Some(reporter) = reporter {
@@ -204,7 +208,7 @@ impl Control {
         let reporter: Reporter = Box::new(move |site, values| {
             reports.send(Message::Report(site, values)).ok();
         });
-        *lock(&self.reporter) = Some(Arc::new(reporter));
+        self.set_reporter(reporter);
         let work = move || {
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
             sender.send(Message::Done(outcome.unwrap_or_else(|_| Err(Error::Xla("a worker panicked".into()))))).ok();

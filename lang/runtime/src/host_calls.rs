@@ -40,7 +40,7 @@ pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) 
                 Control::find(token.bytes).inspect(|control| control.note_failure(Error::of_run(cause)));
             }
         }
-        Routine::Exchange { .. } => return Err("there are no other ranks".into()),
+        Routine::Exchange { number } => crate::ranks::exchange(number, inputs, outputs)?,
     }
     Ok(())
 }
