@@ -56,6 +56,7 @@ impl Options {
         let runtime = Config {
             plugins,
             cpu_devices: 1,
+            ranks: None,
             cache_folder: variable("ANVL_CACHE_DIR").map(PathBuf::from).or_else(usual_folder),
             cache_bytes: cache_bytes as u64,
             module_folder: variable("ANVL_MODULE_DIR").map(PathBuf::from),

@@ -1,5 +1,6 @@
 use crate::pjrt_api::{Client, RawDevice};
-use crate::system;
+use crate::ranks::Remote;
+use crate::{Interrupt, Ranks, system};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,12 +10,19 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 #[derive(Debug, Default)]
 pub struct Gauge {
     pub name: String,
+    /// That of a rank's device.
+    pub host: Option<String>,
     used: AtomicUsize,
     peak: AtomicUsize,
     buffers: AtomicUsize,
 }
 
 impl Gauge {
+    /// Its name, with its host if it has one.
+    pub fn label(&self) -> String {
+        self.host.as_ref().map_or_else(|| self.name.clone(), |host| format!("{} on {host}", self.name))
+    }
+
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
     }
@@ -62,6 +70,8 @@ struct Inner {
     ordinal: usize,
     gauge: Arc<Gauge>,
     default_cap: usize,
+    /// With these, its ordinal is its rank.
+    ranks: Option<&'static Ranks>,
     /// Empty unless it is a set.
     members: Vec<Device>,
 }
@@ -81,18 +91,21 @@ impl std::hash::Hash for Device {
 }
 
 impl Device {
-    pub(crate) fn new(client: &'static Client, ordinal: usize) -> Device {
-        let gauge = Arc::new(Gauge { name: format!("{}:{ordinal}", client.platform), ..Gauge::default() });
+    pub(crate) fn new(client: &'static Client, ordinal: usize, ranks: Option<&'static Ranks>) -> Device {
+        let (name, host) = (format!("{}:{ordinal}", client.platform), ranks.map(|ranks| ranks.host(ordinal).into()));
+        let gauge = Arc::new(Gauge { name, host, ..Gauge::default() });
         // A GPU's allocator was already told to stop at 90%.
         let reported = client.allocator_stats(&client.devices[ordinal]).and_then(|stats| stats.limit);
+        let reported = reported.or(ranks.map(|ranks| ranks.default_cap(ordinal)));
         let default_cap = reported.unwrap_or_else(|| system::memory_limit() / 10 * 9);
-        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, members: Vec::new() }))
+        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members: Vec::new() }))
     }
 
     /// The members are of one plugin. Only their gauges count.
     pub(crate) fn set(name: String, members: Vec<Device>) -> Device {
-        let (Inner { client, ordinal, default_cap, .. }, gauge) = (&*members[0].0, Gauge { name, ..Gauge::default() });
-        Device(Rc::new(Inner { client, ordinal: *ordinal, gauge: Arc::new(gauge), default_cap: *default_cap, members }))
+        let Inner { client, ordinal, default_cap, ranks, .. } = *members[0].0;
+        let gauge = Arc::new(Gauge { name, ..Gauge::default() });
+        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members }))
     }
 
     /// Of a single device, itself.
@@ -106,7 +119,17 @@ impl Device {
 
     /// Whether its arrays lie whole in this process or on its card, and not in parts.
     pub fn is_local(&self) -> bool {
-        !self.is_set()
+        !self.is_set() && (self.0.ranks.is_none() || self.0.ordinal == 0)
+    }
+
+    pub(crate) fn is_on_ranks(&self) -> bool {
+        self.0.ranks.is_some() && !self.is_local()
+    }
+
+    /// A new name among its ranks, if they hold its arrays.
+    pub(crate) fn remote(&self, interrupt: &Interrupt) -> Option<Remote> {
+        let ranks = self.0.ranks.filter(|_| self.is_on_ranks())?;
+        Some(ranks.remote(self.members().iter().map(Device::ordinal).collect(), interrupt))
     }
 
     /// Whether the host can use its arrays in place.
@@ -116,7 +139,7 @@ impl Device {
 
     /// Whether the two draw on one machine's memory.
     pub fn shares_memory_with(&self, other: &Device) -> bool {
-        self == other || (self.is_cpu() && other.is_cpu())
+        self == other || (self.is_cpu() && other.is_cpu() && self.gauge().host == other.gauge().host)
     }
 
     pub(crate) fn ordinal(&self) -> usize {

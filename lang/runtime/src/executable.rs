@@ -1,7 +1,9 @@
 //! From a module to an executable: in memory, else from disk, else compiled.
 
+use crate::compiled::Compiled;
 use crate::pjrt_api::{ExecutableStats, RawExecutable};
-use crate::{Device, Error, Result, Runtime, hlo, system};
+use crate::ranks::Remote;
+use crate::{Device, Error, Result, Runtime, system};
 use anvl_dtype::{DType, Type};
 use std::cell::{Cell, OnceCell};
 use std::os::unix::fs::MetadataExt;
@@ -67,6 +69,8 @@ pub enum Origin {
 
 pub struct Executable {
     pub(crate) raw: Arc<RawExecutable>,
+    /// The copies that run in its place.
+    pub(crate) on_ranks: Option<Remote>,
     pub(crate) key: Key,
     pub(crate) runs: Cell<u64>,
     pub(crate) last_used: Cell<u64>,
@@ -97,21 +101,6 @@ impl Executable {
     }
 }
 
-/// The figures go into the entry, because a deserialised executable does not report them all.
-fn pack(stats: ExecutableStats, serialized: &[u8]) -> Vec<u8> {
-    let [scratch, gathered] = [stats.scratch_bytes, stats.gathered_bytes].map(usize::to_le_bytes);
-    [&scratch, &gathered, &stats.flops.unwrap_or(0.0).to_le_bytes(), serialized].concat()
-}
-
-fn unpack(payload: &[u8]) -> Option<(ExecutableStats, &[u8])> {
-    let (scratch, rest) = payload.split_first_chunk()?;
-    let (gathered, rest) = rest.split_first_chunk()?;
-    let (flops, serialized) = rest.split_first_chunk()?;
-    let flops = Some(f64::from_le_bytes(*flops)).filter(|&flops| flops > 0.0);
-    let [scratch_bytes, gathered_bytes] = [*scratch, *gathered].map(usize::from_le_bytes);
-    Some((ExecutableStats { scratch_bytes, flops, gathered_bytes }, serialized))
-}
-
 pub(crate) fn check_outputs(module: &Module, executable: &RawExecutable, device: &Device) -> Result<()> {
     let declared: Vec<Type> =
         module.outputs.iter().map(|output| output.part(device.members().len()).packed()).collect();
@@ -130,7 +119,7 @@ impl Runtime {
         let file = std::fs::metadata(&client.path).map(|file| (file.len(), file.mtime(), file.mtime_nsec())).ok();
         let context = (
             (&client.path, file, &client.version),
-            (device.name(), device.kind(), system::processor()),
+            (device.name(), device.is_on_ranks(), device.kind(), system::processor()),
             (&client.xla_flags, &module.settings),
         );
         let mut hasher = blake3::Hasher::new();
@@ -150,7 +139,7 @@ impl Runtime {
             return Ok((known.clone(), Origin::Memory));
         }
         let started = Instant::now();
-        let (origin, (raw, stats)) = match self.load_from_disk(key, device)? {
+        let (origin, Compiled { raw, stats, collectives, serialized }) = match self.load_from_disk(key, device)? {
             Some(loaded) => (Origin::Disk, loaded),
             None => {
                 compiling();
@@ -158,10 +147,15 @@ impl Runtime {
             }
         };
         check_outputs(module, &raw, device)?;
+        let on_ranks = device.remote(&self.interrupt);
+        if let Some(remote) = &on_ranks {
+            remote.load(&serialized.map_or_else(|| raw.serialize(), Ok)?, collectives)?;
+        }
         self.evict_beyond(UNCLAIMED_ENTRIES, |known| Rc::weak_count(known) == 0);
         self.evict_beyond(MEMORY_CACHE_ENTRIES, |_| true);
         let executable = Rc::new(Executable {
             raw: Arc::new(raw),
+            on_ranks,
             key,
             runs: Cell::new(0),
             last_used: Cell::new(self.tick()),
@@ -185,44 +179,34 @@ impl Runtime {
         }
     }
 
-    fn load_from_disk(&mut self, key: Key, device: &Device) -> Result<Option<(RawExecutable, ExecutableStats)>> {
+    fn load_from_disk(&mut self, key: Key, device: &Device) -> Result<Option<Compiled>> {
         const LOADS_AT_ONCE: usize = 256 << 10;
         let Some(payload) = self.disk.as_ref().and_then(|disk| disk.load(&key)) else { return Ok(None) };
         let (client, is_small) = (device.client(), payload.len() < LOADS_AT_ONCE);
-        let load = move || {
-            let (stats, serialized) = unpack(&payload)?;
-            Some((RawExecutable::deserialize(client, serialized).ok()?, stats))
-        };
+        let load = move || Compiled::of_entry(client, &payload);
         if is_small { Ok(load()) } else { self.control.supervise(move || Ok(load()), &mut |_, _| {}, &mut || {}) }
     }
 
-    fn compile(&mut self, module: &Module, key: Key, device: &Device) -> Result<(RawExecutable, ExecutableStats)> {
+    fn compile(&mut self, module: &Module, key: Key, device: &Device) -> Result<Compiled> {
         if let Some(folder) = &self.config.module_folder {
             let file = folder.join(format!("{}.mlir", &blake3::hash(module.text.as_bytes()).to_hex()[..16]));
             let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, &*module.text));
             written.map_err(|problem| Error::Device(format!("{} cannot be written: {problem}", file.display())))?;
         }
-        let (client, wants_entry) = (device.client(), self.disk.is_some());
+        let (client, wants_entry, is_on_ranks) = (device.client(), self.disk.is_some(), device.is_on_ranks());
         let ids: Vec<i32> = device.members().iter().map(|member| member.raw().id).collect();
         let (text, settings) = (module.text.clone(), module.settings.clone());
         let work = move || {
-            let raw = match RawExecutable::compile(client, &ids, &text, &settings) {
-                Err(Error::Xla(_)) if !settings.is_empty() => RawExecutable::compile(client, &ids, &text, &[]),
-                first_try => first_try,
-            }?;
-            let mut stats = raw.stats();
-            if ids.len() > 1 {
-                stats.gathered_bytes = hlo::largest_gather(&raw.optimized_module()?)?;
-            }
-            let entry = wants_entry.then(|| raw.serialize().ok()).flatten().map(|serialized| pack(stats, &serialized));
-            Ok((raw, stats, entry))
+            let mut compiled = Compiled::new(client, (&ids, is_on_ranks), &text, &settings)?;
+            compiled.serialized = wants_entry.then(|| compiled.raw.serialize().ok()).flatten();
+            Ok(compiled)
         };
-        let (raw, stats, entry) = self.control.supervise(work, &mut |_, _| {}, &mut || {})?;
+        let compiled = self.control.supervise(work, &mut |_, _| {}, &mut || {})?;
         // Written here and not by the worker, so that an abandoned compile writes nothing.
-        if let (Some(disk), Some(entry)) = (&self.disk, entry) {
+        if let Some((disk, entry)) = self.disk.as_ref().zip(compiled.entry()) {
             disk.store(&key, &entry).ok();
         }
-        Ok((raw, stats))
+        Ok(compiled)
     }
 
     /// Oldest first.

@@ -34,6 +34,13 @@ pub enum Outcome {
 enum Made {
     Whole(RawBuffer),
     Parts(Parts),
+    Number(Scalar),
+}
+
+fn number(dtype: DType, read: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Outcome> {
+    let mut bytes = [0; 16];
+    read(&mut bytes[..dtype.size()])?;
+    Ok(Outcome::Number(Scalar::read(&bytes, dtype)))
 }
 
 pub struct Run<'a> {
@@ -128,14 +135,9 @@ impl Runtime {
             (_, Output::Number(dtype)) if Type::scalar(*dtype).packed() != *ty => {
                 Err(Error::Xla(format!("an output of {ty} is not a number")))
             }
-            (made, Output::Number(dtype)) => {
-                let mut bytes = [0; 16];
-                match made {
-                    Made::Whole(raw) => raw.read_whole(&mut bytes[..dtype.size()]),
-                    Made::Parts(parts) => parts.read(0, 0, &mut bytes[..dtype.size()]),
-                }?;
-                Ok(Outcome::Number(Scalar::read(&bytes, *dtype)))
-            }
+            (Made::Number(number), _) => Ok(Outcome::Number(number)),
+            (Made::Whole(raw), Output::Number(dtype)) => number(*dtype, |bytes| raw.read_whole(bytes)),
+            (Made::Parts(parts), Output::Number(dtype)) => number(*dtype, |bytes| parts.read(0, 0, bytes)),
         };
         typed.zip(&run.module.outputs).map(outcome).collect()
     }
@@ -173,6 +175,17 @@ impl Runtime {
         }
         let (raw, set) = (run.executable.raw.clone(), &run.executable.device);
         check_outputs(run.module, &raw, set)?;
+        if let Some(remote) = &run.executable.on_ranks {
+            let (arrays, numbers) = remote.run(run.module, &run.arguments, kept, run.on_report)?;
+            let (mut arrays, mut numbers) = (arrays.into_iter(), &numbers[..]);
+            let made = |output: &Output| match output {
+                Output::Array(..) => arrays.next().map(|array| Made::Parts(Parts::OnRanks(array))),
+                Output::Number(dtype) => {
+                    numbers.split_off(..dtype.size()).map(|bytes| Made::Number(Scalar::read(bytes, *dtype)))
+                }
+            };
+            return Ok(run.module.outputs.iter().filter_map(made).collect());
+        }
         let mut inputs = Vec::new();
         for argument in &run.arguments {
             inputs.push(match argument {
@@ -188,9 +201,9 @@ impl Runtime {
         let (devices, outputs) = (set.members().len(), run.module.outputs.len());
         let results = self.launch(run, move || {
             let of_member = |member: usize| {
-                inputs.iter().map(move |input| match input {
+                inputs.iter().filter_map(move |input| match input {
                     Input::Array(parts) => parts.here(member),
-                    Input::Number(copies) => &*copies[member],
+                    Input::Number(copies) => Some(&*copies[member]),
                 })
             };
             raw.execute(devices, (0..devices).flat_map(of_member), &kept)

@@ -6,6 +6,7 @@
 mod allocator;
 mod block;
 mod buffer;
+mod compiled;
 mod control;
 mod device;
 mod disk_cache;
@@ -18,6 +19,7 @@ mod odometer;
 mod parts;
 mod pjrt_api;
 pub mod plugins;
+mod ranks;
 mod runtime;
 mod sets;
 mod subnormals;
@@ -36,6 +38,7 @@ pub use executable::{Executable, HostFunction, Key, Module, Origin, Output, Sett
 pub use execute::{Argument, Outcome, Run};
 pub use odometer::{Odometer, Turns};
 pub use pjrt_api::Topology;
+pub use ranks::Ranks;
 pub use runtime::{Config, PluginFailure, Runtime};
 pub use subnormals::flushing_subnormals;
 

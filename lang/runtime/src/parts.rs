@@ -1,7 +1,8 @@
 //! An array in parts, one on each device of a set.
 
 use crate::pjrt_api::RawBuffer;
-use crate::{Device, Error, Result};
+use crate::ranks::Remote;
+use crate::{Device, Error, Interrupt, Result};
 use anvl_dtype::{HostArray, Type, can_allocate};
 use std::ops::Range;
 
@@ -46,6 +47,7 @@ fn blank(ty: Type) -> Result<HostArray> {
 
 pub(crate) enum Parts {
     Here(Vec<RawBuffer>),
+    OnRanks(Remote),
 }
 
 impl Parts {
@@ -53,11 +55,11 @@ impl Parts {
     pub fn scatter(
         (ty, whole): (&Type, &[u8]),
         (set, axis): (&Device, Option<usize>),
-        should_stop: impl Fn() -> bool,
+        interrupt: &Interrupt,
     ) -> Result<Parts> {
         let (members, cut) = (set.members(), Cut::new(ty, axis, set.members().len()));
         let part = |member: usize| {
-            if should_stop() {
+            if interrupt.is_urgent() {
                 return Err(Error::Interrupted);
             }
             let mut part = blank(ty.part(axis, members.len()))?;
@@ -66,19 +68,26 @@ impl Parts {
             }
             Ok(part)
         };
+        if let Some(remote) = set.remote(interrupt) {
+            remote.put(&ty.part(axis, members.len()), part)?;
+            return Ok(Parts::OnRanks(remote));
+        }
         let adopted = |(index, member): (usize, &Device)| RawBuffer::adopt(member.client(), member.raw(), part(index)?);
         Ok(Parts::Here(members.iter().enumerate().map(adopted).collect::<Result<_>>()?))
     }
 
-    pub fn here(&self, member: usize) -> &RawBuffer {
-        match self {
-            Parts::Here(parts) => &parts[member],
-        }
+    pub fn here(&self, member: usize) -> Option<&RawBuffer> {
+        if let Parts::Here(parts) = self { parts.get(member) } else { None }
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        if let Parts::OnRanks(remote) = self { Some(remote) } else { None }
     }
 
     fn count(&self) -> usize {
         match self {
             Parts::Here(parts) => parts.len(),
+            Parts::OnRanks(remote) => remote.count(),
         }
     }
 
@@ -86,6 +95,7 @@ impl Parts {
     pub fn read(&self, member: usize, offset: usize, into: &mut [u8]) -> Result<()> {
         match self {
             Parts::Here(parts) => parts[member].read(offset, into),
+            Parts::OnRanks(remote) => remote.read(member, offset, into),
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::control::{Abandoned, Control};
 use crate::pjrt_api::{Client, RawBuffer};
 use crate::plugins::{self, Flavor, Progress};
-use crate::{Device, DiskCache, Error, Executable, Interrupt, Key, Ledger, Odometer, Result};
+use crate::{Device, DiskCache, Error, Executable, Interrupt, Key, Ledger, Odometer, Ranks, Result};
 use anvl_dtype::DType;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,8 @@ pub struct Config {
     /// `None` looks for plugins in the usual places; an empty list means no device at all.
     pub plugins: Option<Vec<PathBuf>>,
     pub cpu_devices: usize,
+    /// [`Ranks::join`] sets this, and each CPU device is then a rank's.
+    pub ranks: Option<&'static Ranks>,
     pub cache_folder: Option<PathBuf>,
     pub cache_bytes: u64,
     /// Where to write the text of each module that is compiled.
@@ -52,6 +54,7 @@ impl Runtime {
     /// Loads nothing yet. `progress` hears of the CPU plugin installing itself, and of a run that has to wait.
     pub fn new(config: Config, interrupt: Interrupt, progress: Box<dyn FnMut(Progress)>) -> Runtime {
         let folder = config.cache_folder.clone().filter(|_| config.cache_bytes > 0);
+        let odometer = config.ranks.map(|ranks| ranks.odometer.clone()).unwrap_or_default();
         Runtime {
             disk: folder.map(|folder| DiskCache::new(folder, config.cache_bytes)),
             config,
@@ -63,7 +66,7 @@ impl Runtime {
             clock: 0,
             abandoned: Abandoned::default(),
             ledger: Rc::default(),
-            control: Control::new(interrupt.clone(), Arc::default()),
+            control: Control::new(interrupt.clone(), odometer),
             interrupt,
             executables: FxHashMap::default(),
             scalars: FxHashMap::default(),
@@ -112,7 +115,8 @@ impl Runtime {
                 (true, format!("an earlier plugin already provides {}", client.platform))
             }
             Ok(client) => {
-                self.devices.extend((0..client.devices.len()).map(|ordinal| Device::new(client, ordinal)));
+                let ranks = self.config.ranks.filter(|_| client.is_cpu());
+                self.devices.extend((0..client.devices.len()).map(|ordinal| Device::new(client, ordinal, ranks)));
                 return;
             }
             Err(failure) => failure,
@@ -210,6 +214,7 @@ impl Runtime {
         };
         let failures: String = self.failures.iter().map(failed).collect();
         let remedy = match failures.is_empty() {
+            _ if full_name.starts_with("cpu:") && self.config.ranks.is_some() => "; each rank has one".into(),
             _ if full_name.starts_with("cpu:") => "; `--cpu-devices N` makes more CPU devices".into(),
             false if is_cuda => match crate::system::nvidia_driver() {
                 Some(version) => format!("{failures}; the NVIDIA driver is {version}, and cuda13 needs 580 or later"),

@@ -43,7 +43,7 @@ impl Runtime {
     }
 
     fn scatter(&self, ty: &Type, whole: &[u8], device: &Device, axis: Option<usize>) -> Result<Buffer> {
-        let parts = Parts::scatter((ty, whole), (device, axis), || self.interrupt.is_urgent())?;
+        let parts = Parts::scatter((ty, whole), (device, axis), &self.interrupt)?;
         Ok(Buffer::of_parts(parts, ty.clone(), (device, axis), &self.ledger))
     }
 }
