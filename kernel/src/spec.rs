@@ -57,8 +57,8 @@ pub fn shadowing_environment() -> Option<PathBuf> {
     prefix.join("share/jupyter").join(KERNEL_FOLDER).exists().then_some(prefix)
 }
 
-/// Jupyter is to start `program`, with `flags` after the usual arguments. Gives the kernelspec's folder.
-pub fn install(place: &Place, program: &Path, flags: &[String]) -> Result<PathBuf, String> {
+/// Jupyter is to start `program` through any `launcher`, with `flags` after the usual arguments. Gives the kernelspec's folder.
+pub fn install(place: &Place, launcher: &[String], program: &Path, flags: &[String]) -> Result<PathBuf, String> {
     let data = place.data_folder()?;
     let (folder, extension) = (data.join(KERNEL_FOLDER), data.join(EXTENSION_FOLDER));
     let program = program.to_str().ok_or("this program's path is not UTF-8, so kernel.json cannot hold it")?;
@@ -66,6 +66,7 @@ pub fn install(place: &Place, program: &Path, flags: &[String]) -> Result<PathBu
         let mut spec: Value = serde_json::from_str(KERNEL_JSON)?;
         spec["argv"][0] = program.into();
         if let Some(arguments) = spec["argv"].as_array_mut() {
+            arguments.splice(..0, launcher.iter().map(|word| word.as_str().into()));
             arguments.extend(flags.iter().map(|flag| flag.as_str().into()));
         }
         fs::create_dir_all(&folder)?;

@@ -1,7 +1,9 @@
 //! The command line.
 
+use crate::console::Console;
 use crate::outcome::Failure;
 use anvl_eval::Options;
+use anvl_runtime::Ranks;
 use anvl_runtime::plugins::Flavor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
@@ -13,6 +15,7 @@ Environment:
   ANVL_PJRT_PLUGIN  Plugin files with `:` between them, or `none`
   ANVL_CACHE_DIR    Where compiled executables are kept
   ANVL_CACHE_SIZE   The most they may take (default 1g; 0 is off)
+  ANVL_MPI_LIBRARY  The library that --mpi opens
   NO_COLOR          Turns colour off
   XLA_FLAGS         Passed on to XLA";
 
@@ -82,6 +85,9 @@ pub struct SessionFlags {
     /// How many CPU devices to make [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     cpu_devices: Option<u16>,
+    /// Make one CPU device of each rank that an MPI launcher has started
+    #[arg(long, conflicts_with = "cpu_devices")]
+    pub mpi: bool,
     /// A PJRT plugin file, in place of ANVL_PJRT_PLUGIN; may be repeated
     #[arg(long = "plugin", value_name = "PATH", value_hint = ValueHint::FilePath)]
     plugins: Vec<PathBuf>,
@@ -103,10 +109,20 @@ impl SessionFlags {
         Ok(options)
     }
 
+    /// With `--mpi` it returns only on rank 0.
+    pub fn started(&self) -> Result<Options, Failure> {
+        let mut options = self.options()?;
+        if self.mpi {
+            Ranks::join(&mut options.runtime, |notice| Console::new().note(notice)).map_err(Failure::new)?;
+        }
+        Ok(options)
+    }
+
     /// The same flags, for a process that starts in another folder.
     pub fn words(&self) -> std::io::Result<Vec<String>> {
         let flags = [
             self.no_tables.then(|| "--no-tables".into()),
+            self.mpi.then(|| "--mpi".into()),
             self.no_jit.then(|| "--no-jit".into()),
             self.device.as_ref().map(|name| format!("--device={name}")),
             self.cpu_devices.map(|count| format!("--cpu-devices={count}")),
@@ -147,6 +163,9 @@ pub enum KernelCommand {
         place: PlaceFlags,
         #[command(flatten)]
         session: SessionFlags,
+        /// What starts the ranks of a kernel with --mpi, such as "mpiexec -n 4"
+        #[arg(long, value_name = "COMMAND", requires = "mpi", required_if_eq("mpi", "true"))]
+        launcher: Option<String>,
     },
     /// Remove what `install` wrote
     Uninstall {

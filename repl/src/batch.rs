@@ -12,7 +12,7 @@ use anvl_eval::{Cell, SessionHandle};
 use std::path::Path;
 
 pub fn run(arguments: &Arguments, console: &mut Console) -> Result<Status, Failure> {
-    let mut options = arguments.session.options()?;
+    let mut options = arguments.session.started()?;
     options.invocation.arguments = arguments.script_arguments.clone();
     let (cells, manner): (Box<dyn Iterator<Item = Result<Cell, Failure>>>, _) = match &arguments.file {
         Some(file) => (Box::new([Ok(script::read(file)?)].into_iter()), Manner::Script),
@@ -28,14 +28,25 @@ pub fn run(arguments: &Arguments, console: &mut Console) -> Result<Status, Failu
         options.tables = arguments.session.tables;
     }
     let manner = if arguments.json { Manner::Json } else { manner };
-    let mut runner = Runner::new(options, manner, Persistence::MayExit, console)?;
+    // A launcher passes on what is typed through a pipe.
+    let is_typed = arguments.session.mpi && manner == Manner::Repl;
+    let persistence = if is_typed { Persistence::NeverExits } else { Persistence::MayExit };
+    let mut runner = Runner::new(options, manner, persistence, console)?;
     let mut status = Status::Success;
+    let prompt = |runner: &mut Runner, cell: usize| {
+        if is_typed {
+            runner.console.print(&format!("anvl[{cell}]> "));
+            runner.console.flush();
+        }
+    };
+    prompt(&mut runner, 1);
     for cell in cells {
         let ran = runner.run(cell?);
         status = status.max(ran.status);
-        if ran.quit || (status != Status::Success && !arguments.keep_going) {
+        if ran.quit || (status != Status::Success && !arguments.keep_going && !is_typed) {
             break;
         }
+        prompt(&mut runner, ran.cell + 1);
     }
     Ok(status)
 }

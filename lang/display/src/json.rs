@@ -104,5 +104,10 @@ fn buffer(buffer: &BufferRow) -> Value {
 }
 
 fn device(row: &DeviceRow) -> Value {
-    json!({"device": row.device, "used": row.used, "peak": row.peak, "limit": row.limit, "buffers": row.buffers})
+    let mut fields =
+        json!({"device": row.device, "used": row.used, "peak": row.peak, "limit": row.limit, "buffers": row.buffers});
+    if let Some(host) = &row.host {
+        fields["host"] = host.as_str().into();
+    }
+    fields
 }

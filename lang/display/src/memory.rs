@@ -62,7 +62,10 @@ fn holder_row(row: &HolderRow, cell: usize) -> Row {
 pub(crate) fn device_grid(devices: &[DeviceRow]) -> Grid {
     let row = |row: &DeviceRow| {
         let fields = vec![
-            row.device.clone().into(),
+            row.host
+                .as_ref()
+                .map_or_else(|| row.device.clone(), |host| format!("{} on {}", row.device, one_line(host, 24)))
+                .into(),
             Field::from(&Entry::Usage { used: row.used, limit: row.limit }),
             change_text(row.change).into(),
             size_text(row.peak).into(),

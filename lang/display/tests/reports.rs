@@ -15,17 +15,25 @@ fn screen(width: usize) -> Look {
 
 fn buffer(names: &[&str], shape: &[usize], cell: usize) -> BufferRow {
     let names = names.iter().map(|name| name.to_string()).collect();
-    BufferRow { names, ty: Type::new(DType::F32, shape), device: "cpu:0".into(), cell }
+    let ty = Type::new(DType::F32, shape);
+    BufferRow { names, bytes: ty.bytes(), ty, device: "cpu:0".into(), cell }
 }
 
 fn memory(buffers: Vec<BufferRow>) -> Memory {
     let used = buffers.iter().map(|buffer| buffer.ty.bytes()).sum();
-    let device =
-        DeviceRow { device: "cpu:0".into(), used, change: 0, peak: used, limit: 8 << 30, buffers: buffers.len() };
-    let holder = |BufferRow { names, ty, device, cell }: BufferRow| HolderRow {
+    let device = DeviceRow {
+        device: "cpu:0".into(),
+        host: None,
+        used,
+        change: 0,
+        peak: used,
+        limit: 8 << 30,
+        buffers: buffers.len(),
+    };
+    let holder = |BufferRow { names, ty, device, bytes, cell }: BufferRow| HolderRow {
         names,
         contents: ty.to_string(),
-        bytes: ty.bytes(),
+        bytes,
         shared: None,
         device: device.to_string(),
         cell,
@@ -170,6 +178,7 @@ fn users_text_stays_text_in_html() {
         name: Some(hostile.into()),
         signature: hostile.into(),
         from_disk: false,
+        gathers: false,
         reason: hostile.into(),
         elapsed: Duration::ZERO,
     };

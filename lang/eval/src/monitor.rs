@@ -76,6 +76,7 @@ impl Monitor {
     pub fn devices(&self) -> Vec<DeviceRow> {
         let row = |Watched { gauge, limit, used_before }: &Watched| DeviceRow {
             device: gauge.name.clone(),
+            host: gauge.host.clone(),
             used: gauge.used(),
             change: gauge.used() as i64 - *used_before as i64,
             peak: gauge.peak(),

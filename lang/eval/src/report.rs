@@ -173,6 +173,8 @@ pub struct BufferRow {
 #[derive(Clone, Debug)]
 pub struct DeviceRow {
     pub device: String,
+    /// Only under MPI.
+    pub host: Option<String>,
     pub used: usize,
     /// Since the cell began.
     pub change: i64,

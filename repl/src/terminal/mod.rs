@@ -89,7 +89,7 @@ fn mark_paste(cell: &str, painted_prompt: &str, editor: &Editor, console: &mut C
 
 pub fn run(arguments: &Arguments, console: &mut Console) -> Result<Status, Failure> {
     let manner = if arguments.json { Manner::Json } else { Manner::Repl };
-    let options = Options { can_edit: true, ..arguments.session.options()? };
+    let options = Options { can_edit: true, ..arguments.session.started()? };
     let mut runner = Runner::new(options, manner, Persistence::NeverExits, console)?;
     let mut history = HistoryFile::usual();
     let mut editor = editor(&runner, &history)?;

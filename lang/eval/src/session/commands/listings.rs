@@ -25,11 +25,13 @@ pub(super) fn devices(Session { interp, tables, .. }: &mut Session, _: &Command)
     let default = interp.executor_mut().default_device();
     interp.executor().poll()?;
     let loaded = interp.executor().runtime().loaded_devices();
+    let has_hosts = loaded.iter().any(|device| device.gauge().host.is_some());
     let row = |device: &Device| {
         let is_default = default.as_ref().is_ok_and(|default| default == device);
         let name = format!("{}{}", device.name(), if is_default { " (default)" } else { "" });
+        let host = has_hosts.then(|| text(device.gauge().host.as_deref().unwrap_or_default()));
         let memory = Entry::Bytes(device.default_cap() / 9 * 10);
-        [text(name), text(device.kind())].into_iter().chain(usage(interp, device)).chain([memory]).collect()
+        [text(name), text(device.kind())].into_iter().chain(usage(interp, device)).chain([memory]).chain(host).collect()
     };
     let plugin = |devices: &[Device]| {
         let (platform, version) = (devices[0].platform(), devices[0].plugin_version());
@@ -41,8 +43,8 @@ pub(super) fn devices(Session { interp, tables, .. }: &mut Session, _: &Command)
     let failure = |failure: &anvl_runtime::PluginFailure| {
         Part::Paragraph(format!("{} did not load: {}", failure.path.display(), failure.reason))
     };
-    let devices =
-        table(&["device", "kind", "used", "peak", "limit", "memory"], loaded.iter().map(row).collect(), &why_none);
+    let titles = &["device", "kind", "used", "peak", "limit", "memory", "host"][..6 + usize::from(has_hosts)];
+    let devices = table(titles, loaded.iter().map(row).collect(), &why_none);
     Ok([devices].into_iter().chain(plugins).chain(interp.executor().runtime().failures().iter().map(failure)).collect())
 }
 

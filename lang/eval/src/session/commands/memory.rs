@@ -92,7 +92,7 @@ fn overview(interp: &mut Interp) -> Vec<Part> {
     let device = |device: &Device| {
         let source = if device.allocator_stats().is_some() { "the plugin" } else { "our own count" };
         let last = [Entry::Count(device.gauge().buffers() as u64), text(source)];
-        [text(device.name())].into_iter().chain(usage(interp, device)).chain(last).collect()
+        [text(device.gauge().label())].into_iter().chain(usage(interp, device)).chain(last).collect()
     };
     let devices = interp.executor().runtime().loaded_devices().iter().map(device).collect();
     parts.push(table(&["device", "used", "peak", "limit", "buffers", "from"], devices, "No device is in use yet."));
