@@ -8,8 +8,11 @@ use std::sync::LazyLock;
 /// No compile option reaches these.
 /// - XLA compiles a loop whose turn touches few bytes as one kernel. Its own bound of 1 KiB leaves out most gradients.
 /// - LLVM then interleaves the turns of a loop over a long formula, whose steps would else wait for each other.
+/// - It unrolls rows of up to 40 elements whole, and then leaves them scalar unless they are 8 or fewer. So only rows of
+///   up to 16 are unrolled, and all of those are shuffled into vectors.
 /// - XLA ends the process if a device is under a minute late for a collective, as one is whose print waits for a pipe.
-const FOR_CPU: &str = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384,-small-loop-cost=200 \
+const FOR_CPU: &str = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=16384,-small-loop-cost=200,\
+                       -unroll-full-max-count=16,-max-interleave-group-factor=16 \
                        --xla_cpu_collective_call_terminate_timeout_seconds=2000000000";
 /// Or f32 division is approximate, and `a / a` is not always 1.
 const FOR_CUDA: &str = "--xla_backend_extra_options=-nvptx-prec-divf32=2";

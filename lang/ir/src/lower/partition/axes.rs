@@ -1,6 +1,6 @@
 //! Which axis of its result each operation makes of an argument's axis.
 
-use crate::lower::cpu::native_function;
+use crate::lower::cpu::{is_better_flat, native_function};
 use crate::ops::{Binary, Gather, Native, Op, Scatter, Sort, Unary};
 use crate::{Graph, Node};
 use anvl_dtype::Type;
@@ -66,6 +66,7 @@ pub(super) fn kernel_reason(op: &Op, first: &Type) -> Option<Reason> {
         Op::Unary(unary @ (Unary::Sin | Unary::Cos | Unary::Tan)) => {
             native_function(*unary, first).map(|_| Reason::Speed)
         }
+        Op::Unary(unary) if is_better_flat(*unary, first) => Some(Reason::Speed),
         Op::Unary(unary) => native_function(*unary, first).map(|_| Reason::Need),
         Op::Softmax(_) => Some(Reason::Speed),
         Op::Scatter(_) => first.shape.iter().any(|&length| length > i32::MAX as usize).then_some(Reason::Need),
