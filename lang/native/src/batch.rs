@@ -2,6 +2,7 @@
 
 use crate::Output;
 use crate::buffers::count;
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 /// One member's share of each result; the unused ones are empty.
@@ -31,11 +32,25 @@ pub fn keeping_subnormals(work: &mut dyn FnMut()) {
     }
 }
 
+thread_local!(static SHARERS: Cell<usize> = const { Cell::new(1) });
+
+/// For work that so many devices do at once on this machine. Its kernels take only their share of the threads.
+pub fn sharing_cores<T>(sharers: usize, work: impl FnOnce() -> T) -> T {
+    let before = SHARERS.replace(sharers);
+    let outcome = work();
+    SHARERS.set(before);
+    outcome
+}
+
+pub fn own_threads() -> usize {
+    (rayon::current_num_threads() / SHARERS.get()).max(1)
+}
+
 /// How many threads are worth waking for work that would take one of them so long.
 pub fn threads_for(nanoseconds: usize) -> usize {
     match nanoseconds / WORTH_A_THREAD_NS {
         0 | 1 => 1,
-        shares => shares.min(rayon::current_num_threads()),
+        shares => shares.min(own_threads()),
     }
 }
 
@@ -52,8 +67,9 @@ pub fn for_each_member(outputs: &mut [Output], batch: &[usize], nanoseconds: usi
     let sizes = results.each_ref().map(|bytes| bytes.len() / members);
     let nanoseconds = nanoseconds.saturating_add(10);
     let mut plan = Plan { job, sizes, members_a_task: members, threads_a_member: 1 };
-    if nanoseconds.saturating_mul(members) >= 2 * WORTH_A_THREAD_NS {
-        let threads = rayon::current_num_threads();
+    if nanoseconds.saturating_mul(members) >= 2 * WORTH_A_THREAD_NS
+        && let threads @ 2.. = own_threads()
+    {
         plan.members_a_task = (WORTH_A_THREAD_NS / nanoseconds).max(members / (8 * threads)).max(1);
         plan.threads_a_member = (threads / members).min(nanoseconds / WORTH_A_THREAD_NS).max(1);
     }
@@ -123,7 +139,7 @@ pub fn side_by_side<T: Send>(mut items: impl Iterator<Item = T>, work: impl Fn(T
 
 /// Maps `x` to `y` in blocks, vectorised, with a share of them for each thread. `work` must be `#[inline(always)]`.
 pub fn in_shares<T: Send + Sync>(x: &[T], y: &mut [T], block: usize, work: impl Fn(&[T], &mut [T]) + Sync) {
-    let share = x.len().div_ceil(rayon::current_num_threads()).max(WORTH_A_THREAD_NS).next_multiple_of(block);
+    let share = x.len().div_ceil(own_threads()).max(WORTH_A_THREAD_NS).next_multiple_of(block);
     side_by_side(x.chunks(share).zip(y.chunks_mut(share)), |(x, y)| {
         vectorised(
             #[inline(always)]

@@ -19,7 +19,7 @@ mod transpose;
 mod workspace;
 
 pub use anvl_routine::{Factorisation, Fold, Function, Kernel, Special, Tail, Triangle};
-pub use batch::{side_by_side, start_threads, threads_for, vectorised};
+pub use batch::{sharing_cores, side_by_side, start_threads, threads_for, vectorised};
 pub use compress::count_true;
 pub use workspace::workspace_bytes;
 

@@ -2,7 +2,7 @@
 
 use crate::{Error, HostFunction, Odometer, Result};
 use anvl_dtype::HostArray;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::JoinHandle;
@@ -119,6 +119,8 @@ pub(crate) struct Control {
     reporter: Mutex<Option<Arc<Reporter>>>,
     /// Those of the module that is running.
     islands: Mutex<Vec<Arc<dyn HostFunction>>>,
+    /// How many of its devices are on this machine.
+    pub sharers: AtomicUsize,
     /// Why the run on a set of devices has to stop.
     failure: Mutex<Option<Error>>,
 }
@@ -133,7 +135,8 @@ impl Control {
     pub fn new(interrupt: Interrupt, odometer: Arc<Odometer>) -> Arc<Control> {
         static TOKENS: AtomicU64 = AtomicU64::new(0);
         let (token, (reporter, islands, failure)) = (TOKENS.fetch_add(1, Relaxed), Default::default());
-        let control = Arc::new(Control { token, odometer, interrupt, reporter, islands, failure });
+        let control =
+            Arc::new(Control { token, odometer, interrupt, reporter, islands, sharers: AtomicUsize::new(1), failure });
         let mut controls = lock(&CONTROLS);
         controls.retain(|(_, control)| control.strong_count() > 0);
         controls.push((control.token, Arc::downgrade(&control)));

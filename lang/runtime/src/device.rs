@@ -74,6 +74,7 @@ struct Inner {
     ranks: Option<&'static Ranks>,
     /// Empty unless it is a set.
     members: Vec<Device>,
+    sharers: usize,
 }
 
 impl PartialEq for Device {
@@ -98,14 +99,16 @@ impl Device {
         let reported = client.allocator_stats(&client.devices[ordinal]).and_then(|stats| stats.limit);
         let reported = reported.or(ranks.map(|ranks| ranks.default_cap(ordinal)));
         let default_cap = reported.unwrap_or_else(|| system::memory_limit() / 10 * 9);
-        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members: Vec::new() }))
+        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members: Vec::new(), sharers: 1 }))
     }
 
     /// The members are of one plugin. Only their gauges count.
     pub(crate) fn set(name: String, members: Vec<Device>) -> Device {
         let Inner { client, ordinal, default_cap, ranks, .. } = *members[0].0;
         let gauge = Arc::new(Gauge { name, ..Gauge::default() });
-        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members }))
+        let beside = |member| members.iter().filter(|other| other.shares_memory_with(member)).count();
+        let sharers = members.iter().map(beside).max().unwrap_or(1);
+        Device(Rc::new(Inner { client, ordinal, gauge, default_cap, ranks, members, sharers }))
     }
 
     /// Of a single device, itself.
@@ -140,6 +143,11 @@ impl Device {
     /// Whether the two draw on one machine's memory.
     pub fn shares_memory_with(&self, other: &Device) -> bool {
         self == other || (self.is_cpu() && other.is_cpu() && self.gauge().host == other.gauge().host)
+    }
+
+    /// The most of its members that have one machine's cores between them.
+    pub fn sharers(&self) -> usize {
+        self.0.sharers
     }
 
     pub(crate) fn ordinal(&self) -> usize {

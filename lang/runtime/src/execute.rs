@@ -9,6 +9,7 @@ use crate::{Buffer, Device, Error, Executable, Module, Output, Result, Runtime};
 use anvl_dtype::{DType, HostArray, Scalar, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 #[derive(Clone)]
@@ -176,7 +177,7 @@ impl Runtime {
         let (raw, set) = (run.executable.raw.clone(), &run.executable.device);
         check_outputs(run.module, &raw, set)?;
         if let Some(remote) = &run.executable.on_ranks {
-            let (arrays, numbers) = remote.run(run.module, &run.arguments, kept, run.on_report)?;
+            let (arrays, numbers) = remote.run(run, kept)?;
             let (mut arrays, mut numbers) = (arrays.into_iter(), &numbers[..]);
             let made = |output: &Output| match output {
                 Output::Array(..) => arrays.next().map(|array| Made::Parts(Parts::OnRanks(array))),
@@ -198,6 +199,7 @@ impl Runtime {
                 ),
             });
         }
+        self.control.sharers.store(set.sharers(), Relaxed);
         let (devices, outputs) = (set.members().len(), run.module.outputs.len());
         let results = self.launch(run, move || {
             let of_member = |member: usize| {

@@ -3,10 +3,11 @@
 use crate::Error;
 use crate::control::Control;
 use anvl_dtype::{HostArray, Type};
-use anvl_native::{Input, Output};
+use anvl_native::{Input, Output, sharing_cores};
 use anvl_routine::Routine;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// An error ends the whole run.
 pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) -> Result<(), String> {
@@ -34,10 +35,13 @@ pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) 
         Routine::Kernel(kernel) => anvl_native::run(kernel, inputs, outputs)?,
         Routine::Guarded(kernel) => {
             let (token, inputs) = inputs.split_first().ok_or("a guarded kernel takes a token")?;
-            let ran = catch_unwind(AssertUnwindSafe(|| anvl_native::run(kernel, inputs, outputs)));
+            let control = Control::find(token.bytes);
+            let sharers = control.as_ref().map_or(1, |control| control.sharers.load(Relaxed));
+            let ran =
+                sharing_cores(sharers, || catch_unwind(AssertUnwindSafe(|| anvl_native::run(kernel, inputs, outputs))));
             if let Err(cause) = ran.unwrap_or_else(|_| Err("a native kernel panicked".into())) {
                 outputs.iter_mut().for_each(|output| output.bytes.fill(0));
-                Control::find(token.bytes).inspect(|control| control.note_failure(Error::of_run(cause)));
+                control.inspect(|control| control.note_failure(Error::of_run(cause)));
             }
         }
         Routine::Exchange { number } => crate::ranks::exchange(number, inputs, outputs)?,

@@ -121,7 +121,14 @@ impl Executor {
             anvl_ir::lower(&graph, target, rounding, &aliases)
         } else {
             let inputs = parameters.iter().map(|parameter| spreads[parameter.input]).collect();
-            anvl_ir::lower_partitioned(&graph, target, rounding, &aliases, &Partitioning { devices, inputs, models })
+            let is_crowded = 2 * device.sharers() > std::thread::available_parallelism().map_or(1, usize::from);
+            anvl_ir::lower_partitioned(
+                &graph,
+                target,
+                rounding,
+                &aliases,
+                &Partitioning { devices, is_crowded, inputs, models },
+            )
         };
         let lowered =
             lowered.map_err(|reason| fault!(Device, "{reason}").hint("copy its arrays with `to(x, \"cpu\")`"))?;

@@ -63,7 +63,7 @@ pub fn lower(graph: &Graph, target: Target, rounding: Rounding, aliases: &[(usiz
     let graph = simplify::simplified(&without_complex(graph));
     let graph = if target == Target::Host { cpu::with_islands(&graph) } else { graph };
     let axes = Axes { inputs: vec![None; graph.inputs.len()], outputs: vec![None; graph.outputs.len()] };
-    module(&graph, Writer::new(target, rounding, 1), axes, aliases.into())
+    module(&graph, Writer::new(target, rounding, 1), axes, aliases.into(), settings(&graph, target, 1, false))
 }
 
 /// The same for a set of devices, or for one device in another process, which has no way to run an island.
@@ -80,10 +80,17 @@ pub fn lower_partitioned(
         axes.iter_mut().zip(vars).for_each(|(axis, &var)| *axis = axis.filter(|&axis| axis < graph.ty(var).rank()));
     }
     let aliases = axes.fitting(graph, aliases);
-    module(&real, Writer::new(target, rounding, partitioning.devices), axes, aliases)
+    let settings = settings(&real, target, partitioning.devices, partitioning.is_crowded);
+    module(&real, Writer::new(target, rounding, partitioning.devices), axes, aliases, settings)
 }
 
-fn module(graph: &Graph, mut writer: Writer, axes: Axes, aliases: Vec<(usize, usize)>) -> Result<Lowered, String> {
+fn module(
+    graph: &Graph,
+    mut writer: Writer,
+    axes: Axes,
+    aliases: Vec<(usize, usize)>,
+    settings: Vec<(String, String)>,
+) -> Result<Lowered, String> {
     let typed = || graph.input_types().zip(&axes.inputs);
     let given: Vec<Ssa> = typed().map(|(ty, &axis)| writer.parameter(&writer.padded_type(ty, axis))).collect();
     let inputs: Vec<Ssa> = given.iter().zip(typed()).map(|(x, (ty, &axis))| writer.unpadded(x, ty, axis)).collect();
@@ -117,7 +124,7 @@ fn module(graph: &Graph, mut writer: Writer, axes: Axes, aliases: Vec<(usize, us
         effects,
         takes_token,
         longest_stretch: cost::of_graph(graph, writer.machine()).stretch,
-        settings: settings(graph, writer.target, writer.devices),
+        settings,
         kernel_calls: writer.kernel_calls,
         islands: writer.islands,
         axes,
@@ -149,11 +156,11 @@ fn signature(parameters: &[Ssa], outputs: &[Ssa], axes: Option<&Axes>, aliases: 
     )
 }
 
-fn settings(graph: &Graph, target: Target, devices: usize) -> Vec<(String, String)> {
+fn settings(graph: &Graph, target: Target, devices: usize, is_crowded: bool) -> Vec<(String, String)> {
     // By default a chain of 16-bit operations is worked in f32, where it neither rounds nor overflows.
     let everywhere = ("xla_allow_excess_precision", "false".to_string());
     let own = match target {
-        Target::Host => cpu::settings(graph, devices).into(),
+        Target::Host => cpu::settings(graph, devices, is_crowded).into(),
         // It rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
         Target::Gpu => vec![("xla_disable_hlo_passes", "algsimp,gpu-algebraic-simplifier".into())],
         // XLA's own factorisations leave forms that only its simplifier removes.

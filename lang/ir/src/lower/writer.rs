@@ -1,5 +1,6 @@
 //! StableHLO text. Names are serial numbers and there are no locations, so that equal graphs give equal text.
 
+use super::partition::along;
 use super::rounding::{Outputs, must_round, rounded};
 use super::seams::seams;
 use super::{KernelCall, Rounding, Target};
@@ -284,7 +285,7 @@ impl Writer {
     /// Calls back into the runtime.
     pub fn host_call(&mut self, routine: Routine, args: &[Ssa], results: &[Type]) -> Vec<Ssa> {
         if self.is_partitioned() {
-            return self.on_each_device((args, None), (results, None), |writer, args, _| match routine {
+            return self.on_each_device(&along(args, None), (results, None), |writer, args, _| match routine {
                 Routine::Kernel(kernel) => writer.kernel(kernel, args, results),
                 _ => writer.host_call(routine, args, results),
             });

@@ -99,7 +99,7 @@ fn pack<W: Word>(x: &[W], key: impl Fn(W) -> u64, index_bits: u32, packed: &mut 
 
 /// For CPUs without AVX-512.
 pub fn portable<W: Word>(words: &mut [W], parallel: bool) {
-    on_threads(words, if parallel { rayon::current_num_threads() } else { 1 });
+    on_threads(words, if parallel { crate::batch::own_threads() } else { 1 });
 }
 
 /// Splits at a sample's quantile until each thread has a part. The standard sort is twice as fast as rayon's.

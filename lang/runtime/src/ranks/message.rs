@@ -51,6 +51,8 @@ pub(super) enum Order {
 pub(super) struct Run {
     pub executable: Serial,
     pub ranks: Vec<usize>,
+    /// How many of them may be on one machine.
+    pub sharers: usize,
     pub inputs: Vec<Input>,
     pub takes_token: bool,
     /// The inputs that must not be consumed.

@@ -4,7 +4,7 @@ use super::Ranks;
 use super::message::{Input, Message, Order, Run, Serial};
 use super::post::Letter;
 use crate::hlo::Collective;
-use crate::{Argument, Error, Interrupt, Module, Output, Result};
+use crate::{Argument, Error, Interrupt, Output, Result};
 use anvl_dtype::{HostArray, Type};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -128,13 +128,8 @@ impl Remote {
     }
 
     /// Of an executable. Gives its arrays, and the bytes of its numbers end to end. The ranks add their own tokens.
-    pub fn run(
-        &self,
-        module: &Module,
-        arguments: &[Argument],
-        kept: Vec<i64>,
-        on_report: OnReport,
-    ) -> Result<(Vec<Remote>, Vec<u8>)> {
+    pub fn run(&self, run: &mut crate::Run, kept: Vec<i64>) -> Result<(Vec<Remote>, Vec<u8>)> {
+        let crate::Run { executable, module, arguments, on_report, .. } = run;
         let input = |argument: &Argument| match argument {
             Argument::Number(dtype, bits) => Some(Input::Number((&Type::scalar(*dtype)).into(), *bits)),
             _ => argument
@@ -155,6 +150,7 @@ impl Remote {
         let run = Run {
             executable: self.name,
             ranks: self.ranks.clone(),
+            sharers: executable.device.sharers(),
             inputs,
             takes_token: module.takes_token,
             kept,

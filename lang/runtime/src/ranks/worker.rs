@@ -11,6 +11,7 @@ use anvl_dtype::{DType, HostArray, Type, can_allocate};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 pub(super) struct Worker {
@@ -109,6 +110,7 @@ impl Worker {
         let (post, interrupt) = (self.post, Interrupt::default());
         let (executable, collectives) = self.executables.get(&run.executable).ok_or_else(unknown)?;
         let control = Control::new(interrupt.clone(), self.odometer.clone());
+        control.sharers.store(run.sharers, Relaxed);
         control.set_reporter(Box::new(move |site, arrays| report(post, order, site, &arrays)));
         let token = run.takes_token.then(|| Input::Number((&Type::scalar(DType::U64)).into(), control.token));
         let inputs = || run.inputs.iter().chain(&token);

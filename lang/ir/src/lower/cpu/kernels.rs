@@ -87,14 +87,25 @@ pub(crate) fn roll(writer: &mut Writer, &Roll { axis, by }: &Roll, x: &Ssa) -> O
 }
 
 /// XLA is as fast for one large f32 product or a matrix with a vector, and several times slower for the rest.
-pub(crate) fn matmul(writer: &mut Writer, product: &MatMul, args: &[Ssa], results: &[Type]) -> Option<Vec<Ssa>> {
+/// On one device's part it also loses the large one, since its threads then wait for those of the other devices.
+pub(in crate::lower) fn is_native_product(product: &MatMul, [a, b]: [&Type; 2], is_part: bool) -> bool {
     const WORTH_A_CALL: usize = 1 << 15;
     const THIN: usize = 128;
+    let ([rows, inner, columns], stack) = (product.sizes(a, b), a.shape[..a.rank() - 2].iter().product::<usize>());
+    let is_thin = rows <= THIN && (product.transposed[1] || columns <= THIN);
+    let is_small = rows.max(inner).max(columns) <= 2 * THIN;
+    let wins = stack > 1
+        || rows.max(columns) == 1
+        || (rows.min(columns) > 1 && (a.dtype == DType::F64 || is_thin || is_small || is_part));
+    wins && matches!(a.dtype, DType::F32 | DType::F64) && a.count().saturating_mul(columns) >= WORTH_A_CALL
+}
+
+pub(crate) fn matmul(writer: &mut Writer, product: &MatMul, args: &[Ssa], results: &[Type]) -> Option<Vec<Ssa>> {
     let ([rows, inner, columns], result) = (product.sizes(&args[0].ty, &args[1].ty), &results[0]);
     if writer.has_native_kernels() && product.is_for_panels(&args[0].ty, &args[1].ty) {
         return Some(writer.compose(args, |_, x| vec![product.in_panels(x[0], x[1])]));
     }
-    if !is_native_float(writer, result) || result.count().saturating_mul(inner) < WORTH_A_CALL {
+    if !(writer.has_native_kernels() && is_native_product(product, [&args[0].ty, &args[1].ty], writer.is_manual)) {
         return None;
     }
     if rows == 1 && columns == 1 {
@@ -103,11 +114,7 @@ pub(crate) fn matmul(writer: &mut Writer, product: &MatMul, args: &[Ssa], result
             vec![(x[0].reshape(&lengths) * x[1].reshape(&lengths)).sum(&[1]).reshape(&result.shape)]
         }));
     }
-    let is_thin = rows <= THIN && (product.transposed[1] || columns <= THIN);
-    let is_small = rows.max(inner).max(columns) <= 2 * THIN;
-    let is_f64 = result.dtype == DType::F64;
-    let wins = result.count() > rows * columns || (rows.min(columns) > 1 && (is_f64 || is_thin || is_small));
-    wins.then(|| writer.kernel(Kernel::MatMul { transposed: product.transposed }, args, results))
+    Some(writer.kernel(Kernel::MatMul { transposed: product.transposed }, args, results))
 }
 
 /// XLA transposes both operands and the result. The kernels want many positions to multiply at once.

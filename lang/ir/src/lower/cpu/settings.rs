@@ -33,7 +33,7 @@ fn all_steps(graph: &Graph) -> usize {
     graph.nodes.iter().map(|node| steps(graph, node)).fold(0, usize::saturating_add)
 }
 
-pub(in crate::lower) fn settings(graph: &Graph, devices: usize) -> [(&'static str, String); 3] {
+pub(in crate::lower) fn settings(graph: &Graph, devices: usize, is_crowded: bool) -> [(&'static str, String); 4] {
     // The first rewrites arithmetic as if floats were real numbers; `simplify` does what is exact instead.
     // The second removes barriers before they have kept anything apart.
     // The third splits reductions so that they no longer fuse with what they reduce; `reduce` splits them instead, but
@@ -42,7 +42,7 @@ pub(in crate::lower) fn settings(graph: &Graph, devices: usize) -> [(&'static st
         1 => "algsimp,cse_barrier_expander,tree_reduction_rewriter",
         _ => "algsimp,cse_barrier_expander",
     };
-    let uses_threads = all_steps(graph) / devices >= WORTH_THREADS;
+    let uses_threads = !is_crowded && all_steps(graph) / devices >= WORTH_THREADS;
     // The other scheduler may put a print after a long loop that does not depend on it.
     let runs_side_by_side = uses_threads || graph.effects.reports;
     [
@@ -51,6 +51,7 @@ pub(in crate::lower) fn settings(graph: &Graph, devices: usize) -> [(&'static st
             format!("{disabled}{}", if uses_threads { "" } else { ",cpu-parallel-task-assigner" }),
         ),
         ("xla_cpu_enable_concurrency_optimized_scheduler", runs_side_by_side.to_string()),
+        ("xla_cpu_multi_thread_eigen", (!is_crowded).to_string()),
         ("xla_cpu_prefer_vector_width", "512".into()),
     ]
 }

@@ -4,6 +4,7 @@
 //! the host, so each stands in a *manual* region, which is written for one device's parts.
 
 mod axes;
+mod product;
 mod spread;
 mod steer;
 
@@ -23,6 +24,8 @@ const STOPPED: i32 = -1;
 
 pub struct Partitioning {
     pub devices: usize,
+    /// They have too few cores for each to use several.
+    pub is_crowded: bool,
     pub inputs: Vec<Spread>,
     /// The shapes and axes of split arrays. A result that is made from nothing, as by `zeros_like`, lies as they do.
     pub models: Vec<(Shape, usize)>,
@@ -69,6 +72,10 @@ pub(super) fn sharding(ty: &Type, axis: Option<usize>) -> String {
     format!("<@mesh, [{}]>", joined((0..ty.rank()).map(|own| if Some(own) == split { "{\"d\"}" } else { "{}" })))
 }
 
+pub(super) fn along(values: &[Ssa], axis: Option<usize>) -> Vec<(Ssa, Option<usize>)> {
+    values.iter().map(|value| (value.clone(), axis)).collect()
+}
+
 impl Writer {
     /// Whether what is being written has whole shapes, and is yet to be shared out.
     pub fn is_partitioned(&self) -> bool {
@@ -110,12 +117,13 @@ impl Writer {
     /// A manual region. `body` gets one device's part of each argument, and the types of its parts of the results.
     pub(super) fn on_each_device(
         &mut self,
-        (args, arg_axis): (&[Ssa], Option<usize>),
+        args: &[(Ssa, Option<usize>)],
         (results, result_axis): (&[Type], Option<usize>),
         body: impl FnOnce(&mut Writer, &[Ssa], &[Type]) -> Vec<Ssa>,
     ) -> Vec<Ssa> {
         // A region sees nothing from outside, so the token goes in as a last argument.
-        let mut given: Vec<(Ssa, Option<usize>)> = args.iter().map(|x| (self.padded(x, arg_axis), arg_axis)).collect();
+        let mut given: Vec<(Ssa, Option<usize>)> =
+            args.iter().map(|(x, axis)| (self.padded(x, *axis), *axis)).collect();
         given.extend(self.poll_token.clone().map(|token| (token, None)));
         let parts: Vec<Ssa> = given.iter().map(|(x, axis)| self.parameter(&x.ty.part(*axis, self.devices))).collect();
         let (outer_token, part_types) = (
@@ -158,7 +166,7 @@ impl Writer {
             |&axis: &usize| counter.is_some() || (reason.is_some() && axes::is_independent(&node.op, &first.ty, axis));
         let axis = split.filter(|axis| !is_empty && is_local(axis));
         if axis.is_some() || reason == Some(Reason::Need) {
-            return self.on_each_device((args, axis), (results, axis), |writer, args, results| {
+            return self.on_each_device(&along(args, axis), (results, axis), |writer, args, results| {
                 let mut args = args.to_vec();
                 // Each part counts its entries from zero.
                 if let Some((counter, axis)) = counter.zip(axis) {
@@ -166,6 +174,11 @@ impl Writer {
                 }
                 primitive.lower(writer, &args, results)
             });
+        }
+        if let Op::MatMul(product) = &node.op
+            && let Some(result) = self.product_of_parts(product, args, &results[0])
+        {
+            return result;
         }
         // The partitioner aborts when it pads a scatter's positions, unless they are i32.
         if matches!(node.op, Op::Scatter(_)) {
@@ -181,7 +194,7 @@ impl Writer {
         if !self.is_partitioned() {
             return self.host_call(Routine::Report { site }, operands, &types);
         }
-        self.on_each_device((operands, None), (&types, None), |writer, operands, _| {
+        self.on_each_device(&along(operands, None), (&types, None), |writer, operands, _| {
             let place = writer.op("partition_id", &[], "", &[Type::scalar(DType::U32)]);
             let is_first = writer.compose(&place, |_, x| vec![x[0].eq(0)]);
             let call = writer.region(&[], |writer, _| writer.report(site, operands));
@@ -193,7 +206,7 @@ impl Writer {
     /// A poll that fails like a check, on all devices in the same turn, if any of them has heard of a reason to.
     pub(super) fn vote(&mut self, operands: &[Ssa]) {
         let ballots = [Type::new(DType::I32, &[self.devices])];
-        let votes = self.on_each_device((operands, None), (&ballots, Some(0)), |writer, operands, ballot| {
+        let votes = self.on_each_device(&along(operands, None), (&ballots, Some(0)), |writer, operands, ballot| {
             let args: Vec<Ssa> = writer.poll_token.iter().chain(operands).cloned().collect();
             writer.host_call(Routine::Vote, &args, ballot)
         });

@@ -24,6 +24,11 @@ pub(super) fn steered<'g>(builder: &'g Builder, op: &Op, args: &[Term<'g>], spre
         {
             args[1] = args[1].apply(Shard(None));
         }
+        // This tells the writer how they lie.
+        (Op::MatMul(_), _) => {
+            let split = args.iter_mut().zip(spreads).filter_map(|(arg, spread)| Some((arg, spread.axis()?)));
+            split.for_each(|(arg, axis)| *arg = arg.apply(Shard(Some(axis))));
+        }
         // A turn's entry would be gathered with all of its stack, each time.
         (Op::Loop(repetition), ..) => {
             let stacks = args.iter_mut().zip(spreads).skip(1 + repetition.constants + repetition.carried);
