@@ -13,7 +13,8 @@ pub(crate) type Serial = u64;
 pub(super) enum Message {
     /// These two stay as they are in every version, so that any two can tell that they differ.
     Hello(Result<Identity, String>),
-    Goodbye,
+    /// With the status that all end with, since a launcher may report that of any one.
+    Goodbye(u8),
     /// The sender is alive.
     Beat,
     Order(Serial, Order),

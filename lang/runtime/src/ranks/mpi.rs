@@ -131,6 +131,10 @@ impl Mpi {
     pub fn finish(&mut self, status: u8) -> ! {
         // SAFETY: it takes nothing, and no call follows it.
         unsafe { (self.finalize)() };
+        if status != 0 {
+            // A launcher that sees this status while others are still closing kills them, and reports that instead.
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
         crate::system::end_process(status)
     }
 }

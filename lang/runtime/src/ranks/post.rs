@@ -34,7 +34,7 @@ struct Peer {
     line: Line,
     silent_ticks: u32,
     is_broken: bool,
-    has_left: bool,
+    left_with: Option<u8>,
 }
 
 pub(super) struct Desk {
@@ -62,7 +62,9 @@ impl Desk {
     }
 
     pub fn is_lost(&self, rank: usize) -> bool {
-        self.peers[rank].is_broken || self.peers[rank].has_left || self.peers[rank].silent_ticks > TICKS_TO_BE_LOST
+        self.peers[rank].is_broken
+            || self.peers[rank].left_with.is_some()
+            || self.peers[rank].silent_ticks > TICKS_TO_BE_LOST
     }
 
     /// Whether all that was sent has gone.
@@ -75,7 +77,7 @@ impl Desk {
         (self.deliveries, self.peers[from].silent_ticks) = (self.deliveries + 1, 0);
         match message {
             Message::Beat => {}
-            Message::Goodbye => self.peers[from].has_left = true,
+            Message::Goodbye(status) => self.peers[from].left_with = Some(status),
             Message::Cancel(order) => {
                 self.cancelled = order;
                 self.running.as_ref().filter(|(running, _)| *running <= order).map(|(_, interrupt)| interrupt.raise());
@@ -197,9 +199,9 @@ impl Post {
             }
             desk.advance();
             let first = &desk.peers[0];
-            if self.rank != 0 && first.has_left {
+            if let Some(status) = first.left_with.filter(|_| self.rank != 0) {
                 drop(desk);
-                self.leave(0);
+                self.leave(status);
             } else if first.is_broken || first.silent_ticks > 4 * TICKS_TO_BE_LOST {
                 give_up(self.rank, "rank 0 no longer answers");
             }
@@ -211,11 +213,11 @@ impl Post {
     pub fn leave(&self, status: u8) -> ! {
         const PATIENCE: Duration = Duration::from_secs(5);
         let mut desk = self.desk();
-        (0..self.size).for_each(|rank| desk.send(rank, &Message::Goodbye, &[]));
+        (0..self.size).for_each(|rank| desk.send(rank, &Message::Goodbye(status), &[]));
         desk.is_leaving = true;
         drop(desk);
         let started = Instant::now();
-        self.wait(|desk| match desk.peers.iter().position(|peer| !peer.has_left) {
+        self.wait(|desk| match desk.peers.iter().position(|peer| peer.left_with.is_none()) {
             None if desk.is_flushed() => desk.mpi.finish(status),
             _ if started.elapsed() < PATIENCE => None::<()>,
             Some(rank) if self.rank == 0 => give_up(0, &format!("its work is done, but rank {rank} does not answer")),
