@@ -33,20 +33,18 @@ pub fn run(arguments: &Arguments, console: &mut Console) -> Result<Status, Failu
     let persistence = if is_typed { Persistence::NeverExits } else { Persistence::MayExit };
     let mut runner = Runner::new(options, manner, persistence, console)?;
     let mut status = Status::Success;
-    let prompt = |runner: &mut Runner, cell: usize| {
-        if is_typed {
-            runner.console.print(&format!("anvl[{cell}]> "));
-            runner.console.flush();
-        }
-    };
-    prompt(&mut runner, 1);
+    if is_typed {
+        runner.console.prompt(1);
+    }
     for cell in cells {
         let ran = runner.run(cell?);
         status = status.max(ran.status);
         if ran.quit || (status != Status::Success && !arguments.keep_going && !is_typed) {
             break;
         }
-        prompt(&mut runner, ran.cell + 1);
+        if is_typed {
+            runner.console.prompt(ran.cell + 1);
+        }
     }
     Ok(status)
 }

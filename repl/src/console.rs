@@ -99,6 +99,14 @@ impl Console {
         }
     }
 
+    /// Whoever answers it ends the line.
+    pub fn prompt(&mut self, cell: usize) {
+        self.end_line();
+        self.print(&format!("anvl[{cell}]> "));
+        self.mid_line = false;
+        self.flush();
+    }
+
     pub fn end_line(&mut self) {
         if self.mid_line {
             self.print("\n");
