@@ -57,9 +57,15 @@ pub(crate) fn exchange(number: usize, inputs: &[Input], outputs: &mut [Output]) 
             }
         }
         Collective::AllReduce(groups, reducer) => {
-            let group = group_of(groups);
-            for (input, output) in inputs.iter().zip(outputs) {
-                round.all_reduce(&group, own, *reducer, input, output.bytes)?;
+            // Neighbours of one dtype go together, since a gradient has many small leaves.
+            let mut operands = inputs.iter().map(|input| input.bytes);
+            for alike in outputs.chunk_by_mut(|a, b| a.dtype == b.dtype) {
+                let mut joined = operands.by_ref().take(alike.len()).collect::<Vec<_>>().concat();
+                round.all_reduce((&group_of(groups), own), *reducer, alike[0].dtype, &mut joined)?;
+                let mut rest = &joined[..];
+                for output in alike {
+                    output.bytes.copy_from_slice(rest.split_off(..output.bytes.len()).unwrap_or_default());
+                }
             }
         }
     }
@@ -101,27 +107,26 @@ impl Round<'_> {
     /// Each member reduces one stretch for all. The order is the group's, so all get the same bits.
     fn all_reduce(
         &self,
-        group: &[usize],
-        own: usize,
+        (group, own): (&[usize], usize),
         reducer: Reducer,
-        input: &Input,
-        output: &mut [u8],
+        dtype: DType,
+        bytes: &mut [u8],
     ) -> Result<(), String> {
-        let (dtype, length) = (input.dtype, output.len());
+        let length = bytes.len();
         let reduce = |letters: Vec<Letter>, into: &mut [u8]| {
             into.copy_from_slice(letters[0].payload());
             letters[1..].iter().for_each(|letter| combine(reducer, dtype, into, letter.payload()));
         };
         if length * group.len() <= REDUCED_BY_ALL_BYTES {
-            reduce(self.swap(group, |_| input.bytes)?, output);
+            reduce(self.swap(group, |_| bytes)?, bytes);
             return Ok(());
         }
         let size = (length / dtype.size()).div_ceil(group.len()) * dtype.size();
         let stretch = |index: usize| (index * size).min(length)..((index + 1) * size).min(length);
         let own = stretch(group.iter().position(|&member| member == own).unwrap_or(0));
-        reduce(self.swap(group, |index| &input.bytes[stretch(index)])?, &mut output[own.clone()]);
-        for (index, letter) in self.swap(group, |_| &output[own.clone()])?.iter().enumerate() {
-            output[stretch(index)].copy_from_slice(letter.payload());
+        reduce(self.swap(group, |index| &bytes[stretch(index)])?, &mut bytes[own.clone()]);
+        for (index, letter) in self.swap(group, |_| &bytes[own.clone()])?.iter().enumerate() {
+            bytes[stretch(index)].copy_from_slice(letter.payload());
         }
         Ok(())
     }
