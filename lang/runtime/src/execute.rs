@@ -1,7 +1,6 @@
 //! Running executables.
 
 use crate::control::Control;
-use crate::executable::check_outputs;
 use crate::parts::Parts;
 use crate::pjrt_api::RawBuffer;
 use crate::plugins::Progress;
@@ -9,7 +8,6 @@ use crate::{Buffer, Device, Error, Executable, Module, Output, Result, Runtime};
 use anvl_dtype::{DType, HostArray, Scalar, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 #[derive(Clone)]
@@ -22,6 +20,11 @@ pub enum Argument {
 }
 
 impl Argument {
+    /// Its size on each device, if a result can take over its buffer.
+    pub fn reused_bytes(&self) -> Option<usize> {
+        if let Argument::Donated(buffer) = self { buffer.is_unique().then(|| buffer.share()) } else { None }
+    }
+
     pub fn buffer(&self) -> Option<&Buffer> {
         if let Argument::Array(buffer) | Argument::Donated(buffer) = self { Some(buffer) } else { None }
     }
@@ -32,7 +35,7 @@ pub enum Outcome {
     Number(Scalar),
 }
 
-enum Made {
+pub(crate) enum Made {
     Whole(RawBuffer),
     Parts(Parts),
     Number(Scalar),
@@ -56,7 +59,7 @@ pub struct Run<'a> {
 
 impl Runtime {
     /// Most numbers are the same from call to call, and making a buffer costs a third of a dispatch.
-    fn scalar(&mut self, dtype: DType, bits: u64, device: &Device) -> Result<Arc<RawBuffer>> {
+    pub(crate) fn scalar(&mut self, dtype: DType, bits: u64, device: &Device) -> Result<Arc<RawBuffer>> {
         const KEPT_SCALARS: usize = 512;
         let key = (dtype, bits, device.clone());
         if let Some(known) = self.scalars.get(&key) {
@@ -144,7 +147,7 @@ impl Runtime {
     }
 
     /// On this thread, unless it may have to be abandoned.
-    fn launch<T: Send + 'static>(
+    pub(crate) fn launch<T: Send + 'static>(
         &mut self,
         run: &mut Run,
         work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -167,52 +170,5 @@ impl Runtime {
         let raw = run.executable.raw.clone();
         let results = self.launch(run, move || raw.execute(1, inputs.iter().map(|input| &**input), &kept))?;
         Ok(results.into_iter().map(Made::Whole).collect())
-    }
-
-    fn run_in_parts(&mut self, run: &mut Run, kept: Vec<i64>) -> Result<SmallVec<[Made; 4]>> {
-        enum Input {
-            Array(Arc<Parts>),
-            Number(Vec<Arc<RawBuffer>>),
-        }
-        let (raw, set) = (run.executable.raw.clone(), &run.executable.device);
-        check_outputs(run.module, &raw, set)?;
-        if let Some(remote) = &run.executable.on_ranks {
-            let (arrays, numbers) = remote.run(run, kept)?;
-            let (mut arrays, mut numbers) = (arrays.into_iter(), &numbers[..]);
-            let made = |output: &Output| match output {
-                Output::Array(..) => arrays.next().map(|array| Made::Parts(Parts::OnRanks(array))),
-                Output::Number(dtype) => {
-                    numbers.split_off(..dtype.size()).map(|bytes| Made::Number(Scalar::read(bytes, *dtype)))
-                }
-            };
-            return Ok(run.module.outputs.iter().filter_map(made).collect());
-        }
-        let mut inputs = Vec::new();
-        for argument in &run.arguments {
-            inputs.push(match argument {
-                Argument::Array(buffer) | Argument::Donated(buffer) => {
-                    let parts = buffer.parts().filter(|_| buffer.device() == set);
-                    Input::Array(parts.ok_or_else(|| Error::Xla("an argument is on other devices".into()))?.clone())
-                }
-                Argument::Number(dtype, bits) => Input::Number(
-                    set.members().iter().map(|member| self.scalar(*dtype, *bits, member)).collect::<Result<_>>()?,
-                ),
-            });
-        }
-        self.control.sharers.store(set.sharers(), Relaxed);
-        let (devices, outputs) = (set.members().len(), run.module.outputs.len());
-        let results = self.launch(run, move || {
-            let of_member = |member: usize| {
-                inputs.iter().filter_map(move |input| match input {
-                    Input::Array(parts) => parts.here(member),
-                    Input::Number(copies) => Some(&*copies[member]),
-                })
-            };
-            raw.execute(devices, (0..devices).flat_map(of_member), &kept)
-        });
-        let results = self.control.take_failure().and(results)?;
-        let mut parts: Vec<Vec<RawBuffer>> = (0..outputs).map(|_| Vec::new()).collect();
-        results.into_iter().zip((0..outputs).cycle()).for_each(|(part, output)| parts[output].push(part));
-        Ok(parts.into_iter().map(|parts| Made::Parts(Parts::Here(parts))).collect())
     }
 }

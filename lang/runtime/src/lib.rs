@@ -13,6 +13,7 @@ mod disk_cache;
 mod error;
 mod executable;
 mod execute;
+mod execute_parts;
 mod hlo;
 mod host_calls;
 mod odometer;

@@ -1,6 +1,6 @@
 //! Running a statement at once on native kernels, and the rule for when to.
 
-use super::need::{Need, reused_bytes};
+use super::need::Need;
 use super::sites::Listener;
 use super::statement::{Statement, StatementArguments};
 use super::{Executor, Ran, Sites};
@@ -57,7 +57,7 @@ impl Executor {
         sites: &Sites,
     ) -> Result<Ran> {
         let arrays = plan.output_types().len() - numbers;
-        self.reserve(device, direct.need(|input| reused_bytes(&arguments[input])))?;
+        self.reserve(device, direct.need(|input| arguments[input].reused_bytes()))?;
         let mut state = State { random_counter: self.random_counter, ..State::default() };
         let blocks = plan.run(arguments, &mut state, &self.interrupt)?;
         self.random_counter = state.random_counter;

@@ -4,7 +4,6 @@ use crate::{Location, size_text};
 use anvl_dtype::Type;
 use anvl_ir::Graph;
 use anvl_ir::ops::Op;
-use anvl_runtime::Argument;
 
 /// On each device that it runs on.
 #[derive(Clone, Copy)]
@@ -70,13 +69,5 @@ impl Need<'_> {
             at.source.name,
             size_text(bytes_a_turn)
         )
-    }
-}
-
-/// The size of an argument whose buffer a result can take over.
-pub(super) fn reused_bytes(argument: &Argument) -> Option<usize> {
-    match argument {
-        Argument::Donated(buffer) if buffer.is_unique() => Some(buffer.share()),
-        _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! From a graph to a running executable, and from its hidden results back to errors and prints.
 
-use super::need::{Need, Stacks, reused_bytes};
+use super::need::{Need, Stacks};
 use super::sites::Listener;
 use super::{Executor, Sites};
 use crate::fault::{Fault, Result, bail, fault};
@@ -43,7 +43,7 @@ pub(crate) struct Program {
 
 impl Program {
     pub(super) fn need<'a>(&self, executable: &Executable, arguments: &[Argument], sites: &'a Sites) -> Need<'a> {
-        let results = self.output_bytes.saturating_sub(arguments.iter().filter_map(reused_bytes).sum());
+        let results = self.output_bytes.saturating_sub(arguments.iter().filter_map(Argument::reused_bytes).sum());
         let scratch = executable.scratch_bytes().saturating_add(self.workspace_bytes);
         let hungry = self.largest_stacks.filter(|stacks| stacks.bytes() > scratch / 4 && stacks.bytes() > results);
         Need { results, scratch, hungry_loop: hungry.and_then(|stacks| Some((stacks, &sites.loop_at(stacks.site)?.0))) }
