@@ -11,7 +11,7 @@ impl Tracer {
     /// Makes sure that `value` is computed. `role` is what it is needed as.
     ///
     /// A trace and an operation both hold variables of the pending graph, so it cannot run under them. They get a demand.
-    pub(super) fn compute(&mut self, value: &Value, role: &str) -> Result<()> {
+    fn compute(&mut self, value: &Value, role: &str) -> Result<()> {
         if value.is_computed() {
             return Ok(());
         }

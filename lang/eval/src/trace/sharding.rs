@@ -35,7 +35,9 @@ impl Tracer {
         let Some(set) = self.placement(array).device().filter(|device| device.is_set()).cloned() else {
             return Ok(Value::None);
         };
-        self.compute(value, "`sharding`")?;
+        if array.buffer().is_none() {
+            self.on_host("asking for `sharding`")?;
+        }
         let axis = array.buffer().and_then(|buffer| buffer.axis()).map_or(Value::None, Value::from);
         Ok(Value::record([("axis", axis), ("devices", Value::tuple(set.members().iter().map(Device::name))?)])?)
     }
