@@ -1,75 +1,14 @@
-//! Buffers, and the ledger that each enters when it is made and leaves when it is dropped.
+//! Computed arrays, on one device or in parts on several.
 
 use crate::block::Owner;
 use crate::parts::{Cut, Parts};
 use crate::pjrt_api::RawBuffer;
-use crate::{Block, Device, Error, Result};
+use crate::{Block, Device, Error, Ledger, Result};
 use anvl_dtype::{HostArray, Scalar, Type, can_allocate};
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-
-#[derive(Default)]
-pub struct Ledger {
-    slots: RefCell<Vec<Weak<Entry>>>,
-    free_slots: RefCell<Vec<usize>>,
-    used: Cell<usize>,
-    low_water: Cell<usize>,
-    freed: Cell<usize>,
-    reads: Cell<usize>,
-    cell: Cell<usize>,
-    passing: RefCell<Vec<WeakBuffer>>,
-}
-
-impl Ledger {
-    /// Bytes in all buffers on all devices.
-    pub fn used(&self) -> usize {
-        self.used.get()
-    }
-
-    /// The least that [`Ledger::used`] has been since the last call.
-    pub fn take_low_water(&self) -> usize {
-        self.low_water.replace(usize::MAX).min(self.used())
-    }
-
-    /// Bytes freed since the last call.
-    pub fn take_freed(&self) -> usize {
-        self.freed.take()
-    }
-
-    /// It grows whenever the host looks into a buffer.
-    pub fn reads(&self) -> usize {
-        self.reads.get()
-    }
-
-    fn note_read(&self) {
-        self.reads.set(self.reads().wrapping_add(1));
-    }
-
-    /// New buffers are recorded as made in this cell.
-    pub fn set_cell(&self, cell: usize) {
-        self.cell.set(cell);
-    }
-
-    pub fn cell(&self) -> usize {
-        self.cell.get()
-    }
-
-    /// Counts those of [`Buffer::passing`] that have stayed after all.
-    pub fn count_passing(&self) {
-        self.passing.take().iter().filter_map(WeakBuffer::upgrade).for_each(|buffer| buffer.count());
-    }
-
-    /// One more than the greatest [`Buffer::slot`].
-    pub fn slots(&self) -> usize {
-        self.slots.borrow().len()
-    }
-
-    pub fn buffers(&self) -> Vec<Buffer> {
-        self.slots.borrow().iter().filter_map(Weak::upgrade).map(Buffer).collect()
-    }
-}
 
 struct Entry {
     owner: Owner,
@@ -89,16 +28,12 @@ struct Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let (ledger, mut bytes) = (&self.ledger, 0);
+        let mut bytes = 0;
         if let Some(share) = self.share.get() {
             self.device.members().iter().for_each(|member| member.gauge().leave(share));
             bytes = share * self.device.members().len();
         }
-        ledger.used.set(ledger.used() - bytes);
-        ledger.low_water.set(ledger.low_water.get().min(ledger.used()));
-        ledger.freed.set(ledger.freed.get().saturating_add(bytes));
-        ledger.slots.borrow_mut()[self.slot] = Weak::new();
-        ledger.free_slots.borrow_mut().push(self.slot);
+        self.ledger.leave(self.slot, bytes);
     }
 }
 
@@ -124,7 +59,7 @@ impl Buffer {
     /// One that is only on its way to other devices, and so is not counted on this one.
     pub(crate) fn passing(raw: RawBuffer, ty: Type, device: &Device, ledger: &Rc<Ledger>) -> Buffer {
         let buffer = Buffer::entered(Owner::Plugin(Arc::new(raw)), None, ty, (device, None), ledger);
-        ledger.passing.borrow_mut().push(buffer.downgrade());
+        ledger.note_passing(&buffer);
         buffer
     }
 
@@ -137,10 +72,10 @@ impl Buffer {
         Buffer::entered(Owner::Parts(Arc::new(parts)), None, ty, place, ledger).counted()
     }
 
-    fn count(&self) {
+    pub(crate) fn count(&self) {
         let (share, members) = (self.share(), self.device().members());
         members.iter().for_each(|member| member.gauge().enter(share));
-        self.0.ledger.used.update(|used| used + share * members.len());
+        self.0.ledger.count(share * members.len());
         self.0.share.set(Some(share));
     }
 
@@ -156,16 +91,11 @@ impl Buffer {
         (device, axis): (&Device, Option<usize>),
         ledger: &Rc<Ledger>,
     ) -> Buffer {
-        let mut slots = ledger.slots.borrow_mut();
-        let slot = ledger.free_slots.borrow_mut().pop().unwrap_or_else(|| {
-            slots.push(Weak::new());
-            slots.len() - 1
-        });
-        let (device, cell) = (device.clone(), ledger.cell.get());
+        let (device, cell) = (device.clone(), ledger.cell());
         let (start, lent, share) = (Cell::new(start), OnceCell::new(), Cell::new(None));
-        let entry = Rc::new(Entry { owner, start, lent, ty, device, axis, share, cell, slot, ledger: ledger.clone() });
-        slots[slot] = Rc::downgrade(&entry);
-        Buffer(entry)
+        ledger.enter(|slot| {
+            Buffer(Rc::new(Entry { owner, start, lent, ty, device, axis, share, cell, slot, ledger: ledger.clone() }))
+        })
     }
 
     fn existing_raw(&self) -> Option<&Arc<RawBuffer>> {
