@@ -4,9 +4,15 @@ use std::ops::{Deref, DerefMut};
 
 const ALIGNMENT: usize = 64;
 
+/// Less memory than this is taken for granted.
+pub const WORTH_ASKING: usize = 1 << 20;
+
 /// Whether the system would give this much now. Rust ends the process when an allocation fails, as under `ulimit -v`,
 /// so code that is about to make large ones asks first.
 pub fn can_allocate(bytes: usize) -> bool {
+    if bytes < WORTH_ASKING {
+        return true;
+    }
     let mut trial = Vec::<u8>::new();
     let is_granted = trial.try_reserve_exact(bytes).is_ok();
     // The compiler may leave out an allocation that nothing uses.

@@ -6,6 +6,6 @@ mod scalar;
 mod ty;
 
 pub use dtype::{DType, Kind};
-pub use host::{AlignedBytes, HostArray, can_allocate};
+pub use host::{AlignedBytes, HostArray, WORTH_ASKING, can_allocate};
 pub use scalar::Scalar;
 pub use ty::{MAX_AXES, Shape, Type, shape_text};

@@ -33,8 +33,7 @@ pub(crate) use fault;
 
 /// Comes before a large allocation on the host, whose failure would end the process.
 pub(crate) fn ensure_allocatable(bytes: usize) -> Result<()> {
-    const WORTH_ASKING: usize = 1 << 20;
-    if bytes >= WORTH_ASKING && !anvl_dtype::can_allocate(bytes) {
+    if !anvl_dtype::can_allocate(bytes) {
         bail!(Memory, "this needs {}, which the system would not give", crate::size_text(bytes));
     }
     Ok(())

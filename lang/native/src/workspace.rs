@@ -3,7 +3,7 @@
 use crate::buffers::count;
 use crate::real::Real;
 use crate::{Input, Kernel, Output};
-use anvl_dtype::{DType, Type, can_allocate};
+use anvl_dtype::{DType, Type, WORTH_ASKING, can_allocate};
 use faer::Par;
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd_scratch};
 use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
@@ -56,7 +56,6 @@ pub fn workspace_bytes(kernel: Kernel, operands: &[Type], results: &[Type]) -> u
 
 /// A failed allocation inside a kernel would end the process, so a large one asks for its workspace first.
 pub(crate) fn ensure_room(kernel: Kernel, inputs: &[Input], outputs: &[Output]) -> Result<(), String> {
-    const WORTH_ASKING: usize = 1 << 20;
     let lengths = inputs.iter().map(|x| x.bytes.len()).chain(outputs.iter().map(|y| y.bytes.len()));
     if lengths.sum::<usize>() < WORTH_ASKING {
         return Ok(());

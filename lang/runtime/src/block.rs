@@ -49,8 +49,7 @@ unsafe impl Sync for Block {}
 impl Block {
     /// Its bytes are whatever was there, since clearing them would cost as much as most kernels do.
     pub fn with_leftovers(len: usize) -> Result<Block> {
-        let base = NonNull::new(malloc_reusing(len.saturating_add(ALIGNMENT)))
-            .ok_or_else(|| Error::OutOfMemory(format!("the system has no memory left for {len} bytes")))?;
+        let base = NonNull::new(malloc_reusing(len.saturating_add(ALIGNMENT))).ok_or_else(|| Error::no_memory(len))?;
         let padding = base.addr().get().next_multiple_of(ALIGNMENT) - base.addr().get();
         // SAFETY: there is room for the padding. The empty assembly counts as having written the bytes, so that they
         // are no longer uninitialised to the compiler.

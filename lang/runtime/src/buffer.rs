@@ -1,10 +1,11 @@
 //! Computed arrays, on one device or in parts on several.
 
 use crate::block::Owner;
+use crate::error::ensure_room;
 use crate::parts::{Cut, Parts};
 use crate::pjrt_api::RawBuffer;
 use crate::{Block, Device, Error, Ledger, Result};
-use anvl_dtype::{HostArray, Scalar, Type, can_allocate};
+use anvl_dtype::{HostArray, Scalar, Type};
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
@@ -203,9 +204,7 @@ impl Buffer {
         const PIECE_BYTES: usize = 4 << 20;
         self.0.ledger.note_read();
         let ty = self.ty();
-        if ty.bytes() > PIECE_BYTES && !can_allocate(ty.bytes()) {
-            return Err(Error::OutOfMemory(format!("the system has no memory left for a copy of {ty}")));
-        }
+        ensure_room(ty.bytes())?;
         let mut array = HostArray::zeroed(ty.clone());
         if let Some(parts) = self.parts() {
             parts.gather(self.cut(), &mut array.bytes, should_stop)?;

@@ -12,7 +12,15 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn no_memory(bytes: usize) -> Error {
+        Error::OutOfMemory(format!("the system has no memory left for {bytes} bytes"))
+    }
+
     pub(crate) fn of_run(message: String) -> Error {
         if message.contains("Out of memory") { Error::OutOfMemory(message) } else { Error::Xla(message) }
     }
+}
+
+pub(crate) fn ensure_room(bytes: usize) -> crate::Result<()> {
+    if anvl_dtype::can_allocate(bytes) { Ok(()) } else { Err(Error::no_memory(bytes)) }
 }

@@ -1,25 +1,22 @@
 //! Running an executable on a set of devices, or on other ranks.
 
+use crate::error::ensure_room;
 use crate::executable::check_outputs;
 use crate::execute::Made;
 use crate::parts::Parts;
 use crate::pjrt_api::RawBuffer;
 use crate::{Argument, Error, Output, Result, Run, Runtime};
-use anvl_dtype::{Scalar, Type, can_allocate};
+use anvl_dtype::{Scalar, Type};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// If XLA found memory for some devices and not for another, they would wait for that one for ever.
 fn ensure_room_for_all(Run { executable, arguments, .. }: &Run) -> Result<()> {
-    const WORTH_ASKING: usize = 1 << 20;
     let reused = arguments.iter().filter_map(Argument::reused_bytes).sum();
     let results = executable.raw.output_types().iter().map(Type::bytes).sum::<usize>().saturating_sub(reused);
     let bytes = (results + executable.scratch_bytes()).saturating_mul(executable.device.members().len());
-    if executable.device.is_cpu() && bytes > WORTH_ASKING && !can_allocate(bytes) {
-        return Err(Error::OutOfMemory(format!("the system has no memory left for {bytes} bytes")));
-    }
-    Ok(())
+    if executable.device.is_cpu() { ensure_room(bytes) } else { Ok(()) }
 }
 
 impl Runtime {

@@ -1,9 +1,10 @@
 //! An array in parts, one on each device of a set.
 
+use crate::error::ensure_room;
 use crate::pjrt_api::RawBuffer;
 use crate::ranks::Remote;
 use crate::{Device, Error, Interrupt, Result};
-use anvl_dtype::{HostArray, Type, can_allocate};
+use anvl_dtype::{HostArray, Type};
 use std::ops::Range;
 
 /// Where each part's bytes lie in the whole. Seen from its split axis on, an array is rows, and each device has one
@@ -39,10 +40,8 @@ impl Cut {
 }
 
 fn blank(ty: Type) -> Result<HostArray> {
-    match can_allocate(ty.bytes()) {
-        true => Ok(HostArray::zeroed(ty)),
-        false => Err(Error::OutOfMemory(format!("the system has no memory left for a part of {ty}"))),
-    }
+    ensure_room(ty.bytes())?;
+    Ok(HostArray::zeroed(ty))
 }
 
 pub(crate) enum Parts {

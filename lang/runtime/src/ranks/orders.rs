@@ -5,7 +5,7 @@ use super::message::{Input, Message, Order, Run, Serial};
 use super::post::Letter;
 use crate::hlo::Collective;
 use crate::{Argument, Error, Interrupt, Output, Result};
-use anvl_dtype::{HostArray, Type};
+use anvl_dtype::{HostArray, Type, WORTH_ASKING};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// An array is sent in turns of about this size, and fetched in pieces of it.
@@ -102,7 +102,6 @@ impl Remote {
 
     /// Gives each rank its `part`, by its place among them.
     pub fn put(&self, ty: &Type, part: impl Fn(usize) -> Result<HostArray>) -> Result<()> {
-        const WORTH_ASKING: usize = 1 << 20;
         // A rank that cannot take in a letter has to end. It needs room for that, and for the buffer.
         if ty.bytes() > WORTH_ASKING {
             self.tell(&self.ranks, Order::FindRoom(2 * ty.bytes()), &[])?;

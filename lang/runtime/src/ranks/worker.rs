@@ -4,10 +4,11 @@ use super::exchange::{Party, RUNNING};
 use super::message::{Input, Message, Order, PlainType, Run, Serial};
 use super::post::{Letter, Post};
 use crate::control::{Control, lock};
+use crate::error::ensure_room;
 use crate::hlo::Collective;
 use crate::pjrt_api::{Client, RawBuffer, RawExecutable};
 use crate::{Error, Interrupt, Odometer, Result, system};
-use anvl_dtype::{DType, HostArray, Type, can_allocate};
+use anvl_dtype::{DType, HostArray, Type};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -75,10 +76,7 @@ impl Worker {
     fn obey(&mut self, serial: Serial, order: &Order, payload: &[u8]) -> Result<Vec<u8>> {
         let mut answer = Vec::new();
         match order {
-            Order::FindRoom(bytes) if can_allocate(*bytes) => {}
-            Order::FindRoom(bytes) => {
-                return Err(Error::OutOfMemory(format!("the system has no memory left for {bytes} bytes")));
-            }
+            Order::FindRoom(bytes) => ensure_room(*bytes)?,
             Order::Put(name, ty) => {
                 self.arrays.insert(*name, self.buffer(&ty.ty(), payload)?);
             }
