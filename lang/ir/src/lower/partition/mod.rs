@@ -4,6 +4,7 @@
 //! the host, so each stands in a *manual* region, which is written for one device's parts.
 
 mod axes;
+mod effects;
 mod product;
 mod spread;
 mod steer;
@@ -12,15 +13,11 @@ pub use spread::Spread;
 
 use super::writer::{TensorType, joined, types_of};
 use super::{Ssa, Writer};
-use crate::ops::{Fold, Op, Primitive};
+use crate::ops::{Op, Primitive};
 use crate::{Graph, Node};
 use anvl_dtype::{DType, Shape, Type};
-use anvl_routine::Routine;
 use axes::Reason;
 use std::slice::from_ref;
-
-/// Stands for the site of a failed check when the devices have voted to stop. The runtime knows why they did.
-const STOPPED: i32 = -1;
 
 pub struct Partitioning {
     pub devices: usize,
@@ -126,13 +123,13 @@ impl Writer {
             args.iter().map(|(x, axis)| (self.padded(x, *axis), *axis)).collect();
         given.extend(self.poll_token.clone().map(|token| (token, None)));
         let parts: Vec<Ssa> = given.iter().map(|(x, axis)| self.parameter(&x.ty.part(*axis, self.devices))).collect();
-        let (outer_token, part_types) = (
-            std::mem::replace(&mut self.poll_token, parts.last().cloned()),
-            results.iter().map(|ty| ty.part(result_axis, self.devices)).collect::<Vec<_>>(),
-        );
-        (self.is_manual, self.polls) = (true, true);
+        let part_types: Vec<Type> = results.iter().map(|ty| ty.part(result_axis, self.devices)).collect();
+        let outer_token = std::mem::replace(&mut self.poll_token, parts.last().cloned());
+        self.polls = true;
+        self.is_manual = true;
         let block = self.block("sdy.return", |writer| body(writer, &parts[..args.len()], &part_types));
-        (self.is_manual, self.poll_token) = (false, outer_token);
+        self.is_manual = false;
+        self.poll_token = outer_token;
 
         let wholes: Vec<Type> = results.iter().map(|ty| self.padded_type(ty, result_axis)).collect();
         let operands: Vec<Ssa> = given.iter().map(|(x, _)| x.clone()).collect();
@@ -186,33 +183,5 @@ impl Writer {
             return primitive.lower(self, &[&args[..2], &starts].concat(), results);
         }
         primitive.lower(self, args, results)
-    }
-
-    /// The first operand is the token, which it gives back. Only the first device of a set speaks.
-    pub fn report(&mut self, site: usize, operands: &[Ssa]) -> Vec<Ssa> {
-        let types = [operands[0].ty.clone()];
-        if !self.is_partitioned() {
-            return self.host_call(Routine::Report { site }, operands, &types);
-        }
-        self.on_each_device(&along(operands, None), (&types, None), |writer, operands, _| {
-            let place = writer.op("partition_id", &[], "", &[Type::scalar(DType::U32)]);
-            let is_first = writer.compose(&place, |_, x| vec![x[0].eq(0)]);
-            let call = writer.region(&[], |writer, _| writer.report(site, operands));
-            let skip = writer.region(&[], |_, _| vec![operands[0].clone()]);
-            writer.op_with_regions("if", &is_first, &[call, skip], "", &types)
-        })
-    }
-
-    /// A poll that fails like a check, on all devices in the same turn, if any of them has heard of a reason to.
-    pub(super) fn vote(&mut self, operands: &[Ssa]) {
-        let ballots = [Type::new(DType::I32, &[self.devices])];
-        let votes = self.on_each_device(&along(operands, None), (&ballots, Some(0)), |writer, operands, ballot| {
-            let args: Vec<Ssa> = writer.poll_token.iter().chain(operands).cloned().collect();
-            writer.host_call(Routine::Vote, &args, ballot)
-        });
-        let [site, culprit] = self.state.failure.clone().expect("a partitioned loop counts as a check");
-        let site = self
-            .compose(&[site, votes[0].clone()], |_, x| vec![x[0].replace(x[1].reduce_all(Fold::Max).gt(0), STOPPED)]);
-        self.state.failure = Some([site[0].clone(), culprit]);
     }
 }

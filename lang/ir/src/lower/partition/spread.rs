@@ -80,7 +80,7 @@ pub(super) fn followed(graph: &Graph, inputs: &[Spread]) -> Followed {
                 None => counter_along(graph, node, axis).is_some(),
             };
             match result.axis().filter(|axis| !args.is_empty() && works_on_parts(axis)) {
-                // This tells the writer.
+                // The writer learns of a split only from a `Shard`.
                 Some(axis) => {
                     builder.push(op.clone(), &[&[args[0].apply(Shard(Some(axis)))], &args[1..]].concat()).to_vec()
                 }

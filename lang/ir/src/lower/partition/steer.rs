@@ -24,7 +24,7 @@ pub(super) fn steered<'g>(builder: &'g Builder, op: &Op, args: &[Term<'g>], spre
         {
             args[1] = args[1].apply(Shard(None));
         }
-        // This tells the writer how they lie.
+        // The writer learns of a split only from a `Shard`, and needs it to multiply parts.
         (Op::MatMul(_), _) => {
             let split = args.iter_mut().zip(spreads).filter_map(|(arg, spread)| Some((arg, spread.axis()?)));
             split.for_each(|(arg, axis)| *arg = arg.apply(Shard(Some(axis))));
@@ -48,6 +48,7 @@ fn as_points<'g>(windows: &Windows, starts: &[Term<'g>], axis: usize) -> Option<
     let (mut points, size) = (windows.clone(), windows.sizes[moving]);
     let mut starts: Vec<Term> = starts.iter().map(|start| start.broadcast_to(&[size])).collect();
     let entries = starts[moving] + starts[moving].builder.iota(Type::new(starts[moving].dtype(), &[size]), 0);
-    (points.sizes[moving], starts[moving]) = (1, entries.apply(Shard(None)));
+    points.sizes[moving] = 1;
+    starts[moving] = entries.apply(Shard(None));
     Some((points, starts))
 }
