@@ -99,7 +99,7 @@ impl Console {
         }
     }
 
-    /// Whoever answers it ends the line.
+    /// The user's Enter ends its line, so the next output needs no new one.
     pub fn prompt(&mut self, cell: usize) {
         self.end_line();
         self.print(&format!("anvl[{cell}]> "));

@@ -69,7 +69,9 @@ fn a_write_that_fails_leaves_no_entry() {
 fn eight_processes_at_once_agree() {
     let cache = tempfile::tempdir().unwrap();
     let children: Vec<Child> = (0..8).map(|index| command(cache.path(), index % 2).spawn().unwrap()).collect();
-    children.into_iter().enumerate().for_each(|(index, child)| drop(source_in(child, index % 2)));
+    for (index, child) in children.into_iter().enumerate() {
+        source_in(child, index % 2);
+    }
     assert_eq!(files(cache.path()).len(), 2);
     assert_eq!([source(cache.path(), 0), source(cache.path(), 1)], ["disk", "disk"]);
 }

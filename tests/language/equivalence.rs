@@ -35,7 +35,9 @@ impl Modes {
     }
 
     fn define(&self, code: &str) {
-        self.0.iter().for_each(|session| drop(session.value(code)));
+        for session in &self.0 {
+            session.value(code);
+        }
     }
 
     /// With `jit` and without. The two ways to run without it must agree.

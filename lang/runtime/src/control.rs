@@ -60,7 +60,9 @@ pub fn abandonable<T: Send + 'static>(
         return Err(Error::Interrupted);
     }
     let (sender, answer) = mpsc::channel();
-    let worker = spawn_worker(move || drop(sender.send(work())))?;
+    let worker = spawn_worker(move || {
+        sender.send(work()).ok();
+    })?;
     loop {
         match answer.recv_timeout(POLL_PERIOD) {
             Ok(result) => return Ok(result),

@@ -20,6 +20,10 @@ pub enum Argument {
 }
 
 impl Argument {
+    pub fn array(buffer: Buffer, is_donated: bool) -> Argument {
+        if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) }
+    }
+
     /// Its size on each device, if a result can take over its buffer.
     pub fn reused_bytes(&self) -> Option<usize> {
         if let Argument::Donated(buffer) = self { buffer.is_unique().then(|| buffer.share()) } else { None }

@@ -17,11 +17,15 @@ pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) 
             let ([token, ..], [ballot]) = (inputs, outputs) else { return Err("a vote takes a token".into()) };
             let control = Control::find(token.bytes).filter(|control| !control.votes_to_stop());
             ballot.bytes.copy_from_slice(&i32::from(control.is_none()).to_le_bytes());
-            control.inspect(|control| note_progress(control, inputs));
+            if let Some(control) = control {
+                note_progress(&control, inputs);
+            }
         }
         Routine::Report { site } => {
             let copy = |input: &Input| HostArray { ty: Type::new(input.dtype, input.shape), bytes: input.bytes.into() };
-            pass_on(inputs, outputs)?.inspect(|control| control.report(site, inputs[1..].iter().map(copy).collect()));
+            if let Some(control) = pass_on(inputs, outputs)? {
+                control.report(site, inputs[1..].iter().map(copy).collect());
+            }
         }
         Routine::Reserve => {}
         Routine::Island { number } => {
@@ -41,7 +45,9 @@ pub(crate) fn serve(routine: Routine, inputs: &[Input], outputs: &mut [Output]) 
                 sharing_cores(sharers, || catch_unwind(AssertUnwindSafe(|| anvl_native::run(kernel, inputs, outputs))));
             if let Err(cause) = ran.unwrap_or_else(|_| Err("a native kernel panicked".into())) {
                 outputs.iter_mut().for_each(|output| output.bytes.fill(0));
-                control.inspect(|control| control.note_failure(Error::of_run(cause)));
+                if let Some(control) = control {
+                    control.note_failure(Error::of_run(cause));
+                }
             }
         }
         Routine::Exchange { number } => crate::ranks::exchange(number, inputs, outputs)?,

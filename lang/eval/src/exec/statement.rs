@@ -84,7 +84,7 @@ impl Executor {
                 if let Argument::Array(buffer) = argument {
                     let buffer = self.on_device(buffer.clone(), &statement.device)?;
                     let is_donated = statement.aliases.iter().any(|(input, _)| *input == index);
-                    *argument = if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
+                    *argument = Argument::array(buffer, is_donated);
                 }
             }
         } else {
@@ -98,7 +98,7 @@ impl Executor {
         self.run_way(&way, arguments, sites, consumes)
     }
 
-    /// The `arguments` are on its device already, unless it is for the program to say how they lie there.
+    /// For a local device the `arguments` are on it already. For a set they are split here, as the program wants them.
     pub fn run_way(
         &mut self,
         way: &Way,
@@ -117,12 +117,12 @@ impl Executor {
         });
         let mut label = || Label { name: None, signature: program.signature.clone(), reason: "a new statement".into() };
         let executable = self.load(program, &mut label)?;
-        for (argument, parameter) in
-            arguments.iter_mut().zip(&program.parameters).filter(|_| !program.device.is_local())
-        {
-            if let Argument::Array(buffer) = argument {
+        for (argument, parameter) in arguments.iter_mut().zip(&program.parameters) {
+            if !program.device.is_local()
+                && let Argument::Array(buffer) = argument
+            {
                 let buffer = self.spread_on(buffer.clone(), &program.device, parameter.axis)?;
-                *argument = if parameter.is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) };
+                *argument = Argument::array(buffer, parameter.is_donated);
             }
         }
         self.make_room_for(program, &executable, arguments, sites)?;

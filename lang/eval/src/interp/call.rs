@@ -74,8 +74,9 @@ impl Arguments {
     }
 }
 
-fn is_shard(function: &Value) -> bool {
-    Builtin::of(function).is_some_and(|builtin| builtin.signature.starts_with("shard("))
+/// Two built-ins have a say in how their arguments are evaluated.
+fn is_builtin(function: &Value, name: &str) -> bool {
+    Builtin::of(function).is_some_and(|builtin| builtin.name() == name)
 }
 
 impl Interp {
@@ -106,7 +107,9 @@ impl Interp {
 
     pub(super) fn method(&mut self, receiver: &Expr, name: &Name, written: &[Argument], span: Span) -> Flow<Value> {
         let value = match name.symbol.as_str() {
-            "shard" => self.feeding_shard(|this| this.eval(receiver))?,
+            "shard" if self.read_callee(name).is_ok_and(|function| is_builtin(&function, "shard")) => {
+                self.feeding_shard(|this| this.eval(receiver))?
+            }
             _ => self.eval(receiver)?,
         };
         let own = match value {
@@ -140,14 +143,13 @@ impl Interp {
         let (first, receiver) = receiver.unzip();
         let mut arguments = match written {
             [Argument { name: None, value: Expr { kind: ExprKind::Array(items), .. } }, rest @ ..]
-                if receiver.is_none()
-                    && Builtin::of(function).is_some_and(|builtin| builtin.name() == "concatenate") =>
+                if receiver.is_none() && is_builtin(function, "concatenate") =>
             {
                 // NumPy's users write a list here, whose items need not have one shape as those of an array must.
                 let items = Value::tuple(self.eval_all(items)?)?;
                 self.arguments(Some(items), rest)?
             }
-            _ if is_shard(function) => self.feeding_shard(|this| this.arguments(receiver, written))?,
+            _ if is_builtin(function, "shard") => self.feeding_shard(|this| this.arguments(receiver, written))?,
             _ => self.arguments(receiver, written)?,
         };
         if function.takes_donations() && !self.cell.is_rehearsal {

@@ -23,7 +23,7 @@ pub(super) struct Party {
     pub collectives: Arc<[Collective]>,
 }
 
-/// The inputs end with whatever keeps it in order.
+/// An input past the operands is only there to make XLA run this collective after the one before.
 pub(crate) fn exchange(number: usize, inputs: &[Input], outputs: &mut [Output]) -> Result<(), String> {
     let party = lock(&RUNNING).clone().ok_or("no run is under way")?;
     let own = party.ranks.iter().position(|&rank| rank == party.post.rank).ok_or("this rank is not in the run")?;
@@ -156,9 +156,10 @@ fn combined(reducer: Reducer, dtype: DType, a: Scalar, b: Scalar) -> Scalar {
     if dtype.kind() == Kind::Float {
         let (a, b) = (a.as_f64(), b.as_f64());
         return Scalar::Float(match reducer {
+            _ if a.is_nan() || b.is_nan() => f64::NAN,
             Reducer::Multiply => a * b,
-            Reducer::Maximum if !(a.is_nan() || b.is_nan()) => a.max(b),
-            Reducer::Minimum if !(a.is_nan() || b.is_nan()) => a.min(b),
+            Reducer::Maximum => a.max(b),
+            Reducer::Minimum => a.min(b),
             _ => a + b,
         });
     }

@@ -67,7 +67,9 @@ impl Line {
             match requests.last_mut().map(|request| mpi.is_done(request)).transpose()? {
                 Some(false) => break,
                 Some(true) => requests.truncate(requests.len() - 1),
-                None => drop(self.outgoing.pop_front()),
+                None => {
+                    self.outgoing.pop_front();
+                }
             }
         }
         if self.incoming.is_none() && mpi.has_message(rank, TAG)? {

@@ -11,7 +11,7 @@ pub(crate) type Serial = u64;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    /// These two stay as they are in every version, so that any two can tell that they differ.
+    /// `Hello` and `Goodbye` keep their encoding in every version, so that two versions can tell that they differ.
     Hello(Result<Identity, String>),
     /// With the status that all end with, since a launcher may report that of any one.
     Goodbye(u8),

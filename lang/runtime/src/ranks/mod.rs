@@ -42,7 +42,9 @@ impl std::fmt::Debug for Ranks {
 
 /// Ends the process along with the other ranks, if there are any.
 pub(crate) fn leave(status: u8) {
-    POST.get().inspect(|post| post.leave(status));
+    if let Some(post) = POST.get() {
+        post.leave(status);
+    }
 }
 
 /// Its length and its first page, which holds the linker's hash of the rest.
@@ -136,8 +138,7 @@ impl Ranks {
 }
 
 fn greeting(post: &Post, rank: usize) -> Result<Identity, String> {
-    let letter =
-        post.wait(|desk| desk.take(|letter| letter.from == rank).map(Some).or(desk.is_lost(rank).then_some(None)));
+    let letter = post.letter_unless(|letter| letter.from == rank, |desk| desk.is_lost(rank));
     match letter.map(|letter| letter.message) {
         Some(Message::Hello(identity)) => identity.map_err(|cause| format!("on rank {rank}: {cause}")),
         _ => Err(format!("rank {rank} does not answer; all ranks must run the same anvl-repl with `--mpi`")),

@@ -31,6 +31,17 @@ fn checked(code: c_int) -> Result<(), Broken> {
     if code == 0 { Ok(()) } else { Err(Broken) }
 }
 
+/// The constants that we use, whose values each ABI chooses for itself.
+struct Abi {
+    world: Handle,
+    byte: Handle,
+    errors_return: Handle,
+    thread_serialized: c_int,
+}
+
+const STANDARD: Abi = Abi { world: 0x101, byte: 0x247, errors_return: 0x143, thread_serialized: 2048 };
+const MPICH: Abi = Abi { world: 0x4400_0000, byte: 0x4c00_010d, errors_return: 0x5400_0001, thread_serialized: 2 };
+
 impl Mpi {
     /// Once in a process.
     pub fn start() -> Result<Mpi, String> {
@@ -52,21 +63,20 @@ impl Mpi {
             {
                 version(&mut standard, &mut minor);
             }
-            // The last is `MPI_THREAD_SERIALIZED`.
-            let (world, byte, errors_return, one_at_a_time) = match symbol!("ompi_mpi_comm_world" as *const c_void) {
-                _ if standard > 0 => (0x101, 0x247, 0x143, 2048),
-                Ok(world) => {
-                    let others = [
-                        symbol!("ompi_mpi_byte" as *const c_void)?,
-                        symbol!("ompi_mpi_errors_return" as *const c_void)?,
-                    ];
-                    (world.addr(), others[0].addr(), others[1].addr(), 2)
-                }
-                Err(_) => (0x4400_0000, 0x4c00_010d, 0x5400_0001, 2),
-            };
+            let Abi { world, byte, errors_return, thread_serialized } =
+                match symbol!("ompi_mpi_comm_world" as *const c_void) {
+                    _ if standard > 0 => STANDARD,
+                    Ok(world) => Abi {
+                        world: world.addr(),
+                        byte: symbol!("ompi_mpi_byte" as *const c_void)?.addr(),
+                        errors_return: symbol!("ompi_mpi_errors_return" as *const c_void)?.addr(),
+                        thread_serialized: 2,
+                    },
+                    Err(_) => MPICH,
+                };
             let (mut provided, mut rank, mut size) = (0, 0, 0);
-            if symbol!("MPI_Init_thread" as Init)?(null_mut(), null_mut(), one_at_a_time, &mut provided) != 0
-                || provided < one_at_a_time
+            if symbol!("MPI_Init_thread" as Init)?(null_mut(), null_mut(), thread_serialized, &mut provided) != 0
+                || provided < thread_serialized
             {
                 return Err("MPI did not start with support for threads".into());
             }

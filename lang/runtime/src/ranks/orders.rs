@@ -32,7 +32,7 @@ impl Ranks {
         self.last_serial.fetch_add(1, Relaxed) + 1
     }
 
-    /// They have nothing under this name yet.
+    /// A new name, under which the `ranks` are yet to be given an array or an executable.
     pub(crate) fn remote(&'static self, ranks: Vec<usize>, interrupt: &Interrupt) -> Remote {
         Remote { world: self, name: self.next_serial(), ranks, interrupt: interrupt.clone() }
     }
@@ -126,7 +126,7 @@ impl Remote {
         self.tell(&self.ranks, Order::Load(self.name, collectives), serialized).map(drop)
     }
 
-    /// Of an executable. Gives its arrays, and the bytes of its numbers end to end. The ranks add their own tokens.
+    /// Runs this executable. Gives its arrays, and the bytes of its numbers end to end. The ranks add their own tokens.
     pub fn run(&self, run: &mut crate::Run, kept: Vec<i64>) -> Result<(Vec<Remote>, Vec<u8>)> {
         let crate::Run { executable, module, arguments, on_report, .. } = run;
         let input = |argument: &Argument| match argument {

@@ -74,13 +74,18 @@ impl Desk {
 
     fn deliver(&mut self, from: usize, packet: Vec<u8>) {
         let Ok((message, payload)) = postcard::take_from_bytes(&packet[LENGTH_BYTES..]) else { return };
-        (self.deliveries, self.peers[from].silent_ticks) = (self.deliveries + 1, 0);
+        self.deliveries += 1;
+        self.peers[from].silent_ticks = 0;
         match message {
             Message::Beat => {}
             Message::Goodbye(status) => self.peers[from].left_with = Some(status),
             Message::Cancel(order) => {
                 self.cancelled = order;
-                self.running.as_ref().filter(|(running, _)| *running <= order).map(|(_, interrupt)| interrupt.raise());
+                if let Some((running, interrupt)) = &self.running
+                    && *running <= order
+                {
+                    interrupt.raise();
+                }
             }
             _ => self.inbox.push_back(Letter { from, message, payload_start: packet.len() - payload.len(), packet }),
         }
@@ -186,6 +191,18 @@ impl Post {
         }
     }
 
+    /// Waits for a wanted letter, but only until it `gives_up`.
+    pub fn letter_unless(
+        &self,
+        is_wanted: impl Fn(&Letter) -> bool,
+        gives_up: impl Fn(&Desk) -> bool,
+    ) -> Option<Letter> {
+        self.wait(|desk| {
+            let letter = desk.take(&is_wanted);
+            (letter.is_some() || gives_up(desk)).then_some(letter)
+        })
+    }
+
     /// For a thread of its own. Rank 0 and each of the others tell one another that they live, whatever else they do.
     pub fn keep_watch(&self) -> ! {
         for tick in (0..TICKS_A_BEAT).cycle() {
@@ -199,7 +216,9 @@ impl Post {
             }
             desk.advance();
             let first = &desk.peers[0];
-            if let Some(status) = first.left_with.filter(|_| self.rank != 0) {
+            if self.rank != 0
+                && let Some(status) = first.left_with
+            {
                 drop(desk);
                 self.leave(status);
             } else if first.is_broken || first.silent_ticks > 4 * TICKS_TO_BE_LOST {

@@ -60,8 +60,7 @@ impl Worker {
         const IDLE: Duration = Duration::from_secs(2);
         let is_for_us = |letter: &Letter| matches!(letter.message, Message::Order(..) | Message::Forget(_));
         let started = Instant::now();
-        let prompt =
-            self.post.wait(|desk| desk.take(is_for_us).map(Some).or((started.elapsed() > IDLE).then_some(None)));
+        let prompt = self.post.letter_unless(is_for_us, |_| started.elapsed() > IDLE);
         prompt.unwrap_or_else(|| {
             system::release_free_memory();
             self.post.wait(|desk| desk.take(is_for_us))
@@ -90,13 +89,12 @@ impl Worker {
             }
             Order::Run(run) => {
                 for (result, name, ty) in self.run(serial, run)? {
-                    match name {
-                        Some(name) => drop(self.arrays.insert(name, result)),
-                        None => {
-                            let start = answer.len();
-                            answer.resize(start + ty.bytes(), 0);
-                            result.read(0, &mut answer[start..])?;
-                        }
+                    if let Some(name) = name {
+                        self.arrays.insert(name, result);
+                    } else {
+                        let start = answer.len();
+                        answer.resize(start + ty.bytes(), 0);
+                        result.read(0, &mut answer[start..])?;
                     }
                 }
             }
@@ -145,5 +143,5 @@ fn report(post: &Post, order: Serial, site: usize, arrays: &[HostArray]) {
         &arrays.iter().map(|array| &array.bytes[..]).collect::<Vec<_>>(),
     );
     let is_answer = |letter: &Letter| matches!(letter.message, Message::Heard(own) if own == order);
-    post.wait(|desk| (desk.take(is_answer).is_some() || desk.is_cancelled(order)).then_some(()));
+    post.letter_unless(is_answer, |desk| desk.is_cancelled(order));
 }

@@ -129,7 +129,7 @@ impl Interp {
             Err(other) => return Err(other),
         };
         let is_on_set = device.as_ref().is_some_and(Device::is_set);
-        let axes = traced.leaves.iter().filter(|_| is_on_set).map(split_axis).collect();
+        let axes = if is_on_set { traced.leaves.iter().map(split_axis).collect() } else { Default::default() };
         let entry = Rc::new(Entry { signature: traced.signature, device, axes, compiled });
         if let Some(compiled) = &entry.compiled {
             let (why, culprit) = match (cache.borrow().entries.first(), purpose) {

@@ -80,7 +80,7 @@ impl Interp {
         Ok(match leaf {
             Value::Array(array) if let Some(buffer) = array.buffer() => {
                 let buffer = self.executor_mut().on_device(buffer, &compiled.program.device)?;
-                if is_donated { Argument::Donated(buffer) } else { Argument::Array(buffer) }
+                Argument::array(buffer, is_donated)
             }
             &Value::Complex(re, im) => {
                 let array = HostArray::from_scalars(Type::scalar(DType::C128), [Scalar::Complex(re, im)]);
