@@ -61,6 +61,10 @@ fn figure(file: &str, field: &str) -> Option<usize> {
     rest.split_whitespace().next()?.parse().ok()
 }
 
+pub(crate) fn parent_of(process: usize) -> Option<usize> {
+    figure(&format!("/proc/{process}/status"), "PPid:")
+}
+
 fn kibibytes(file: &str, field: &str) -> Option<usize> {
     Some(figure(file, field)? * 1024)
 }

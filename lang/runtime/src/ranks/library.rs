@@ -1,7 +1,9 @@
-//! Finding an MPI library, which must be the one that the launcher belongs to.
+//! The launcher, and finding the MPI library that it belongs to.
 
+use crate::system::parent_of;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use std::env;
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 /// Intel's, Cray's and MVAPICH have MPICH's interface.
@@ -15,10 +17,21 @@ pub(super) fn launched_ranks() -> Option<usize> {
         .find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
+/// MPICH's launcher overlooks a rank that ends before it has started MPI, and the others would wait for it for ever.
+pub(super) fn abort_job(status: u8) {
+    if let Some(launcher) = env::var("PMI_FD").ok().and_then(|descriptor| descriptor.parse().ok()) {
+        let command = format!("cmd=abort exitcode={status}\n");
+        // SAFETY: it reads only the command's bytes.
+        unsafe { libc::write(launcher, command.as_ptr().cast(), command.len()) };
+    }
+}
+
 /// Beside the launcher or this program, in the active environment, and then wherever the loader looks.
 fn candidates() -> Vec<PathBuf> {
-    let launcher = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok();
-    let programs = launcher.into_iter().chain(env::current_exe().ok());
+    // A script or a timer may stand between the launcher and us.
+    let starters = successors(parent_of(std::process::id() as usize), |&process| parent_of(process)).take(3);
+    let launchers = starters.filter_map(|process| std::fs::read_link(format!("/proc/{process}/exe")).ok());
+    let programs = launchers.chain(env::current_exe().ok());
     let prefixes = programs.filter_map(|program| program.ancestors().nth(2).map(Path::to_path_buf));
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     let folders = prefixes.chain(active).map(|prefix| prefix.join("lib")).chain([PathBuf::new()]);

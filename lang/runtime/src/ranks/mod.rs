@@ -24,7 +24,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use worker::Worker;
 
-static POST: OnceLock<Post> = OnceLock::new();
+/// It holds `None` if MPI was asked for and did not start.
+static POST: OnceLock<Option<Post>> = OnceLock::new();
 
 pub struct Ranks {
     post: &'static Post,
@@ -42,8 +43,10 @@ impl std::fmt::Debug for Ranks {
 
 /// Ends the process along with the other ranks, if there are any.
 pub(crate) fn leave(status: u8) {
-    if let Some(post) = POST.get() {
-        post.leave(status);
+    match POST.get() {
+        Some(Some(post)) => post.leave(status),
+        Some(None) => library::abort_job(status),
+        None => {}
     }
 }
 
@@ -79,8 +82,8 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), String> {
 impl Ranks {
     /// Starts MPI. It returns only on rank 0, where `config` then has a CPU device for each rank.
     pub fn join(config: &mut Config, notice: fn(&str)) -> Result<(), String> {
-        let mpi = mpi::Mpi::start()?;
-        let post = POST.get_or_init(|| Post::new(mpi));
+        let mpi = mpi::Mpi::start().inspect_err(|_| _ = POST.set(None))?;
+        let post = POST.get_or_init(|| Some(Post::new(mpi))).as_ref().expect("a process joins once");
         if post.rank != 0 {
             // Rank 0 passes on what a Ctrl-C means.
             system::ignore_interrupts();

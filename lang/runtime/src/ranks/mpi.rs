@@ -1,7 +1,9 @@
 //! The few calls that we make of MPI, none of which waits for another rank but the first and the last.
 
 use super::library;
+use libloading::os::unix::Library;
 use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
 /// An integer in MPICH and a pointer elsewhere. Either is passed in a register, and written to the low bytes of a word.
@@ -20,6 +22,8 @@ pub(super) struct Mpi {
     iprobe: unsafe extern "C" fn(c_int, c_int, Handle, *mut c_int, *mut Status) -> c_int,
     test: unsafe extern "C" fn(*mut Handle, *mut c_int, *mut Status) -> c_int,
     finalize: unsafe extern "C" fn() -> c_int,
+    /// Until `finish`.
+    library: Option<Library>,
 }
 
 /// The other rank cannot be reached.
@@ -45,7 +49,7 @@ const MPICH: Abi = Abi { world: 0x4400_0000, byte: 0x4c00_010d, errors_return: 0
 impl Mpi {
     /// Once in a process.
     pub fn start() -> Result<Mpi, String> {
-        let library = Box::leak(Box::new(library::open()?));
+        let library = ManuallyDrop::new(library::open()?);
         macro_rules! symbol {
             ($name:literal as $ty:ty) => {
                 library
@@ -56,7 +60,7 @@ impl Mpi {
         }
         type Count = unsafe extern "C" fn(Handle, *mut c_int) -> c_int;
         type Init = unsafe extern "C" fn(*mut c_void, *mut c_void, c_int, *mut c_int) -> c_int;
-        // SAFETY: MPI gives these symbols these signatures and the handles these values, and the library is never unloaded.
+        // SAFETY: MPI gives these symbols these signatures and the handles these values, and only `finish` unloads it.
         unsafe {
             let (mut standard, mut minor) = (-1, -1);
             if let Ok(version) = symbol!("MPI_Abi_get_version" as unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int)
@@ -96,6 +100,7 @@ impl Mpi {
                 iprobe: symbol!("MPI_Iprobe" as _)?,
                 test: symbol!("MPI_Test" as _)?,
                 finalize: symbol!("MPI_Finalize" as _)?,
+                library: Some(ManuallyDrop::into_inner(library)),
             })
         }
     }
@@ -141,10 +146,9 @@ impl Mpi {
     pub fn finish(&mut self, status: u8) -> ! {
         // SAFETY: it takes nothing, and no call follows it.
         unsafe { (self.finalize)() };
-        if status != 0 {
-            // A launcher that sees this status while others are still closing kills them, and reports that instead.
-            std::thread::sleep(std::time::Duration::from_millis(100));
-        }
+        // MPICH takes leave of its launcher in an exit handler. Ending the process skips those, and unloading runs its own.
+        // Without that, the launcher takes the first rank to end for dead, and kills the rest.
+        drop(self.library.take());
         crate::system::end_process(status)
     }
 }
