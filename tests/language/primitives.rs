@@ -193,6 +193,7 @@ pub const CASES: &[(&[&[usize]], Body)] = &[
             .collect()
     }),
     (&[&[2, 2], &[2, 2]], complex_factorisations),
+    (&[&[3, 4]], |g, x| [None, Some(1)].map(|axis| g.apply(Shard(axis), x)).into()),
     (&[&[3]], |_, x| {
         let arms = [true, false]
             .map(|first| Builder::function([&x[0].ty()], |_, x| vec![if first { x[0].exp() } else { x[0].square() }]));

@@ -39,8 +39,9 @@ fn shown(Ran { printed, report }: Ran, words: &[&str]) -> String {
         value => anvl_display::text::value(value, Look::PLAIN),
     };
     for compile in report.compiles.iter().filter(|_| words.contains(&"compiles")) {
+        let remark = if compile.gathers { ", which gathers" } else { "" };
         let named = |name| format!("compiled {name}{}: {}\n", compile.signature, compile.reason);
-        text += &compile.name.as_ref().map_or("compiled a statement\n".into(), named);
+        text += &compile.name.as_ref().map_or(format!("compiled a statement{remark}\n"), named);
     }
     if words.contains(&"buffers") {
         let rows = report.memory.buffers.iter().map(|row| format!("{} {} {}", row.names.join(","), row.ty, row.device));
@@ -63,7 +64,11 @@ fn replay(transcript: &str) -> String {
     let tells_of_cpu = ["cpu", "compiles", "buffers", "tables"].iter().any(|word| words.contains(word))
         || ["cap=", ":mem", ":hlo"].iter().any(|word| transcript.contains(word));
     let keeps_stored = options.lowering.is_some() && tells_of_cpu;
-    options.runtime.cpu_devices = if transcript.contains("cpu:1") { 2 } else { 1 };
+    options.runtime.cpu_devices = match () {
+        _ if transcript.contains("shard(") => 3,
+        _ if transcript.contains("cpu:1") => 2,
+        _ => 1,
+    };
     options.runtime.plugins = if words.contains(&"no-device") { Some(Vec::new()) } else { options.runtime.plugins };
     options.direct = !words.contains(&"indirect");
     let (session, mut replayed) = (Session::with(options), String::new());
@@ -112,7 +117,7 @@ macro_rules! case_files {
         }
     };
 }
-case_files!(values errors jit control memory text_columns transforms commands habits reverse nan complex rounding direct tables showing pictures modules text);
+case_files!(values errors jit control memory text_columns transforms commands habits reverse nan complex rounding direct tables showing pictures modules text sharding);
 
 #[test]
 fn the_docs_show_what_happens() {
