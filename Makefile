@@ -33,7 +33,7 @@ test: rust-helper .venv/installed
 	$(RUST_TESTS)
 	$(ON_GPU_LOWERING) $(SLOWEST_ON_GPU_LOWERING)
 	cargo test --release --locked -p anvl-rust
-	$(PYTEST) -m "not lab and not model and not install" $(ARGS)
+	$(PYTEST) -m "not lab and not model and not install" --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 MODULES := $(BINARIES)/gpu-modules
 test-cuda: rust-helper
