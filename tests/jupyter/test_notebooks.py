@@ -32,7 +32,8 @@ def execute(name, tmp_path_factory):
     if "resnet" in name:
         hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors", local_dir=folder / "resnet18")
     notebook = nbformat.read(folder / name, as_version=4)
-    NotebookClient(notebook, timeout=1800, resources={"metadata": {"path": folder}}).execute()
+    flags = ["--cpu-devices=4"] if "sharding" in name else []
+    NotebookClient(notebook, timeout=1800, extra_arguments=flags, resources={"metadata": {"path": folder}}).execute()
     nbformat.validate(notebook)
     for cell in code_cells(notebook):
         complaints = [out for out in cell.outputs if out.output_type == "error" or out.get("name") == "stderr"]
