@@ -38,10 +38,10 @@ class Row:
 class Anvl:
     """An `anvl-repl --json` process that is fed cells through a pipe."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str], command: Sequence[str]) -> None:
         self.folder = folder
         self.process = subprocess.Popen(
-            [BINARY, "--json", "--keep-going", f"--device={DEVICE}"],
+            [*command, "--json", "--keep-going", f"--device={DEVICE}"],
             cwd=folder,
             env={**os.environ, "ANVL_CACHE_DIR": str(folder / "cache"), **env},
             stdin=subprocess.PIPE,
@@ -73,9 +73,9 @@ class Anvl:
 
 
 @contextmanager
-def session(**env: str) -> Iterator[Anvl]:
+def session(command: Sequence[str] = (BINARY,), /, **env: str) -> Iterator[Anvl]:
     with tempfile.TemporaryDirectory() as folder:
-        anvl = Anvl(Path(folder), env)
+        anvl = Anvl(Path(folder), env, command)
         with anvl.process:
             yield anvl
 

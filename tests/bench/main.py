@@ -19,6 +19,7 @@ SECTIONS = [
     "scientific",
     "tables",
     "growth",
+    "sharding",
 ]
 
 
