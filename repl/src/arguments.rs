@@ -143,7 +143,7 @@ pub enum Command {
     /// Install, remove or run the Jupyter kernel
     #[command(subcommand)]
     Kernel(KernelCommand),
-    /// Install or list PJRT plugins
+    /// Install, remove or list PJRT plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
     /// Print a completion script for a shell
