@@ -10,10 +10,11 @@ pub struct Ran {
     pub report: CellReport,
 }
 
-/// No disk cache, so that what compiles does not depend on earlier runs.
+/// Most of these tests' time is XLA's, so executables are kept from run to run, unless their modules are being collected.
 pub fn options() -> Options {
     let mut options = Options::from_environment().unwrap();
-    options.runtime.cache_folder = None;
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("executables");
+    options.runtime.cache_folder = options.runtime.module_folder.is_none().then_some(kept);
     options.rust_helper = Some(Path::new(env!("CARGO_BIN_EXE_anvl-repl")).with_file_name("anvl-rust"));
     options
 }

@@ -64,6 +64,9 @@ fn replay(transcript: &str) -> String {
     let tells_of_cpu = ["cpu", "compiles", "buffers", "tables"].iter().any(|word| words.contains(word))
         || ["cap=", ":mem", ":hlo"].iter().any(|word| transcript.contains(word));
     let keeps_stored = options.lowering.is_some() && tells_of_cpu;
+    if words.contains(&"compiles") || transcript.contains(":cache") {
+        options.runtime.cache_folder = None;
+    }
     options.runtime.cpu_devices = match () {
         _ if transcript.contains("shard(") => 3,
         _ if transcript.contains("cpu:1") => 2,

@@ -1,11 +1,11 @@
-"""Gives these tests an executable cache of their own."""
+"""Gives these tests an executable cache of their own, which lasts from run to run."""
 
 import pytest
 
 
 @pytest.fixture(scope="session")
-def executable_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("executables")
+def executable_cache(pytestconfig):
+    return pytestconfig.cache.mkdir("executables")
 
 
 @pytest.fixture(autouse=True)
