@@ -21,7 +21,7 @@ NUMBER = re.compile(r"(?<![\w.])([-+]?(?:\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+))")
 # These show what only the CPU has, or what the terminal draws otherwise than the tests do.
 NOT_COMPARABLE = re.compile(
     r"^# .*(compiles|buffers|tables|no-device)|cap=|:mem|:hlo|:rust|:cache|:devices|:quit|exit\(|cpu|shard|replicate"
-    r"|e-31\d|e-4\d|picture:",
+    r"|e-31\d|e-4\d|picture:|^picture ",
     re.MULTILINE,
 )
 DIAGNOSTIC = re.compile(r"^(?:error|warning)\[\w+\]", re.MULTILINE)
