@@ -23,6 +23,11 @@ fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
     paths.filter(|path| path.to_string_lossy().ends_with(ending)).collect()
 }
 
+fn devices_of(module: &str) -> i32 {
+    let Some((_, mesh)) = module.split_once(r#"sdy.mesh @mesh = <["d"="#) else { return 1 };
+    mesh.split_once(']').unwrap().0.parse().unwrap()
+}
+
 /// What XLA made of an expression: the optimised HLO, and the PTX.
 fn compiled(parameters: &str, body: &str) -> [String; 2] {
     let folder = tempfile::tempdir().unwrap();
@@ -31,7 +36,8 @@ fn compiled(parameters: &str, body: &str) -> [String; 2] {
     assert!(command.env("ANVL_MODULE_DIR", folder.path()).env("ANVL_CACHE_SIZE", "0").status().unwrap().success());
     let text = fs::read_to_string(&files_in(folder.path(), ".mlir")[0]).unwrap();
     let dump = [("xla_dump_to", folder.path().to_str().unwrap()), ("xla_dump_emitter_re", "ptx")];
-    H100.compile(&text, &[settings(), dump.map(|(name, value)| (name.into(), value.into())).into()].concat()).unwrap();
+    H100.compile(&text, 1, &[settings(), dump.map(|(name, value)| (name.into(), value.into())).into()].concat())
+        .unwrap();
     ["after_optimizations.txt", ".ptx"]
         .map(|ending| files_in(folder.path(), ending).iter().map(|file| fs::read_to_string(file).unwrap()).collect())
 }
@@ -84,7 +90,8 @@ fn every_module_compiles() {
     let (waiting, failures) = (Mutex::new(files), Mutex::new(Vec::new()));
     let work = || {
         while let Some(file) = { waiting.lock().unwrap().pop() } {
-            if let Err(problem) = H100.compile(&fs::read_to_string(&file).unwrap(), &settings()) {
+            let text = fs::read_to_string(&file).unwrap();
+            if let Err(problem) = H100.compile(&text, devices_of(&text), &settings()) {
                 failures.lock().unwrap().push(format!("{}: {problem:.400}", file.display()));
             }
         }

@@ -5,7 +5,7 @@ use pjrt::NamedValue;
 use pjrt_sys::*;
 use std::path::{Path, PathBuf};
 
-/// A description of a GPU, for which the CUDA plugin compiles with no device and no driver. It is never destroyed.
+/// A description of a host with eight GPUs, for which the CUDA plugin compiles with no device and no driver. It is never destroyed.
 pub struct Topology {
     table: &'static Table,
     raw: *mut PJRT_TopologyDescription,
@@ -24,7 +24,7 @@ impl Topology {
         if !ffi::register_handlers(table, "cuda") {
             return Err(Error::Device("the plugin takes no FFI handler".into()));
         }
-        let options = [NamedValue::string("topology", "1x1x1"), NamedValue::string("target_config", gpu)];
+        let options = [NamedValue::string("topology", "1x1x8"), NamedValue::string("target_config", gpu)];
         let options: Vec<PJRT_NamedValue> = options.iter().map(Into::into).collect();
         // SAFETY: the options outlive the call.
         let made = unsafe {
@@ -38,8 +38,9 @@ impl Topology {
     }
 
     /// The executable is thrown away, so what XLA made can be seen only through its dump options.
-    pub fn compile(&self, text: &str, settings: &[Setting]) -> Result<()> {
-        let (options, program) = (compile_options(&self.plugin, &[0], settings), program(text.as_bytes(), "mlir"));
+    pub fn compile(&self, text: &str, devices: i32, settings: &[Setting]) -> Result<()> {
+        let ids: Vec<i32> = (0..devices).collect();
+        let (options, program) = (compile_options(&self.plugin, &ids, settings), program(text.as_bytes(), "mlir"));
         // SAFETY: the program and the options outlive the first call, and the second is the executable's last use.
         unsafe {
             let compiled = call!(
