@@ -14,7 +14,8 @@ import psutil
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(Path(os.environ.get("ANVL_REPL", ROOT / "target/release/anvl-repl")).resolve())
 MPIEXEC = str(Path(sys.executable).with_name("mpiexec"))
-ENVIRONMENT = {**os.environ, "ANVL_CACHE_DIR": str(ROOT / ".pytest_cache/d/executables")}
+# A kept executable would hide a change to how collectives are rewritten for ranks, which comes after its key.
+ENVIRONMENT = {**os.environ, "ANVL_CACHE_SIZE": "0"}
 
 
 def in_one_process(devices):
@@ -60,7 +61,7 @@ class Session:
         lines = []
         while word not in (line := self.process.stdout.readline()):
             assert line, (lines, self.process.stderr.read())
-            lines.append(re.sub(r"anvl\[\d+\]> |(compiled|loaded) .*\n", "", line))
+            lines.append(re.sub(r"anvl\[\d+\]> |compiled .*\n", "", line))
         return "".join(lines)
 
     def run(self, *cells):

@@ -41,7 +41,7 @@ def test_three_ranks_sum_an_array_that_none_could_hold(tmp_path):
 def test_a_large_gradient_is_summed_and_its_executable_comes_back_from_disk(tmp_path):
     setup = "seed(1);  X = normal((50, 300));  w = normal((300, 101));  fn loss(w, X) = mean(tanh(X @ w / 9) ** 2)"
     cells = [setup, 'assert_close(to(jit(grad(loss))(replicate(w), shard(X)), "cpu:0"), grad(loss)(w, X), 1e-4, 1e-7)']
-    env = {**ENVIRONMENT, "ANVL_CACHE_DIR": str(tmp_path)}
+    env = {**ENVIRONMENT, "ANVL_CACHE_SIZE": "1g", "ANVL_CACHE_DIR": str(tmp_path)}
     for command, source in [
         (on_ranks(3), "xla"),
         (on_ranks(3), "disk"),
